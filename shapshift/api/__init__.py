@@ -1,0 +1,1 @@
+"""The public functions: each runs the layers' steps in order."""

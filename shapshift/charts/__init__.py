@@ -1,0 +1,1 @@
+"""Records to Plotly figures, for pages, reports and notebooks alike."""

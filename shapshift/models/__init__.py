@@ -1,0 +1,1 @@
+"""A reader per model library, scalar outputs, safe loading and training."""

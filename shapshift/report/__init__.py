@@ -1,0 +1,1 @@
+"""Records to HTML, Excel, JSON and SQL."""

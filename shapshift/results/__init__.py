@@ -1,0 +1,1 @@
+"""Plain records of what was measured, with their intervals, checks and wording."""

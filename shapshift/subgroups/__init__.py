@@ -1,0 +1,1 @@
+"""Proposing and choosing the tree whose splits become the factors."""

@@ -1,0 +1,1 @@
+"""Files to typed columns, conditions on those columns, and the columns' roles."""

@@ -1,0 +1,1 @@
+"""The dashboard's workspace and components. Only this package imports Streamlit."""
