@@ -29,6 +29,10 @@ class NativeTrees(Protocol):
     def link(self, raw: np.ndarray) -> np.ndarray:
         """Raw predictions to what `Model.predict` returns."""
 
+    @property
+    def winner(self) -> Callable[[np.ndarray], np.ndarray] | None:
+        """Raw predictions to the predicted class's position; None if the library must say."""
+
     def conditions(self, tree: Tree) -> list[Condition | None] | None:
         """Per node, the condition on the user's columns that sends a row left; None at a leaf.
 
@@ -47,3 +51,8 @@ class Model:
     trees: NativeTrees | None = None
     score_column: str | None = None
     why_no_trees: str | None = None  # a sentence, if a tree model had to be treated as a black box
+    outputs: tuple[str, ...] = ("value",)  # what can be explained, the default first
+    width: int = 1  # the number of columns that `predict` returns
+    margin: Callable[[pd.DataFrame], np.ndarray] | None = None  # (rows, outputs), before the link
+    label: Callable[[pd.DataFrame], np.ndarray] | None = None  # a position in `classes`, or NaN
+    target: str | None = None  # the column that it predicts, if it was trained here

@@ -1,0 +1,165 @@
+"""scikit-learn's trees, forests and gradient boosting."""
+
+from typing import Any
+
+import numpy as np
+
+from shapshift.errors import ShapShiftError
+from shapshift.models.features import Feature
+from shapshift.models.pipelines import Block, trace
+from shapshift.models.readers.base import (
+    Reader,
+    Reading,
+    Unreadable,
+    boosted,
+    both_classes,
+    identity,
+    is_a,
+    largest,
+    require_size,
+    sigmoid,
+    softmax,
+)
+from shapshift.trees.form import Forest, Tree, checked_tree
+
+_NUMERIC_MODULES = ("linear_model", "svm", "neural_network", "neighbors", "naive_bayes")
+
+
+def read_scikit(estimator: Any) -> Reader:
+    def is_ensemble(family: str) -> bool:
+        return is_a(estimator, "sklearn.ensemble", f"{family}Classifier", f"{family}Regressor")
+
+    if is_a(estimator, "sklearn.tree", "BaseDecisionTree"):
+        return _ForestReader(estimator, [estimator], "Decision tree")
+    if is_ensemble("RandomForest"):
+        return _ForestReader(estimator, estimator.estimators_, "Random forest")
+    if is_ensemble("ExtraTrees"):
+        return _ForestReader(estimator, estimator.estimators_, "Extra trees")
+    if is_ensemble("GradientBoosting"):
+        return _BoostingReader(estimator)
+    if is_ensemble("HistGradientBoosting"):
+        return _HistogramReader(estimator)
+    reader = Reader(estimator)
+    module = type(estimator).__module__
+    reader.takes_numbers = module.startswith(tuple(f"sklearn.{m}" for m in _NUMERIC_MODULES))
+    return reader
+
+
+def read_tree(tree: Any, width: int, scale: float = 1.0) -> Tree:
+    """One of scikit-learn's low-level `Tree` objects, checked."""
+    return checked_tree(
+        left=tree.children_left,
+        right=tree.children_right,
+        feature=tree.feature,
+        threshold=tree.threshold,
+        missing_left=tree.missing_go_to_left,
+        value=tree.value * scale,
+        cover=tree.weighted_n_node_samples,
+        feature_count=width,
+    )
+
+
+class _ForestReader(Reader):
+    takes_numbers = True
+
+    def __init__(self, estimator: Any, members: list[Any], family: str) -> None:
+        super().__init__(estimator)
+        self._members = members
+        self.describe(family, len(members))
+        if members[0] is estimator:
+            self.name = self.name.replace("1 tree", f"{estimator.get_n_leaves():,} leaves")
+
+    def read_trees(self) -> Reading:
+        require_size(sum(member.tree_.node_count for member in self._members))
+        width = self.estimator.n_features_in_
+        trees = tuple(read_tree(member.tree_, width) for member in self._members)
+        base, first_output = np.zeros(trees[0].value.shape[1]), np.zeros(len(trees), np.int32)
+        forest = Forest(trees, width, base, first_output, len(trees))
+        return Reading(forest, identity, largest)
+
+
+class _BoostingReader(Reader):
+    takes_numbers = True
+
+    def __init__(self, estimator: Any) -> None:
+        super().__init__(estimator)
+        self.describe("Gradient boosting", estimator.estimators_.size)
+
+    def read_trees(self) -> Reading:
+        model, width = self.estimator, self.estimator.n_features_in_
+        if model.init not in (None, "zero"):
+            raise Unreadable("they add to the predictions of another model, its init")
+        members = model.estimators_.ravel()
+        require_size(sum(member.tree_.node_count for member in members))
+        trees = [read_tree(member.tree_, width, model.learning_rate) for member in members]
+        base = model._raw_predict_init(np.zeros((1, width), np.float32))
+        forest = boosted(trees, width, base, np.float32)
+        if self.classes is None:
+            return Reading(forest, identity, takes_missing=False)
+        if len(self.classes) > 2:
+            return Reading(forest, softmax, largest, takes_missing=False)
+        slope = 2 if model.loss == "exponential" else 1
+        return Reading(
+            forest,
+            lambda raw: both_classes(sigmoid(slope * raw)),
+            lambda raw: raw[:, 0] >= 0,
+            takes_missing=False,
+        )
+
+
+class _HistogramReader(Reader):
+    takes_numbers = True
+
+    def __init__(self, estimator: Any) -> None:
+        super().__init__(estimator)
+        self.describe("Histogram gradient boosting", sum(map(len, estimator._predictors)))
+        self._is_logarithmic = estimator.loss in ("poisson", "gamma")
+        self.outputs += ("margin",) if self._is_logarithmic else ()
+
+    def margin(self, rows: Any) -> Any:
+        return self.estimator._raw_predict(rows)
+
+    def trace(self, block: Block) -> list[Feature]:
+        encoder = self.estimator._preprocessor  # It also moves the categories to the front.
+        if encoder is not None and any(feature.is_opaque for feature in block.features):
+            raise Unreadable("their categories come from a step that ShapShift cannot follow")
+        traced = trace(encoder, block)
+        if encoder is not None and any(feature.is_opaque for feature in traced.features):
+            raise Unreadable("their categories are encoded twice")
+        return super().trace(traced)
+
+    def read_trees(self) -> Reading:
+        model, width = self.estimator, self.estimator.n_features_in_
+        members = [member for iteration in model._predictors for member in iteration]
+        require_size(sum(len(member.nodes) for member in members))
+        trees = [read_predictor(member, width) for member in members]
+        forest = boosted(trees, width, model._baseline_prediction, np.float64)
+        if self.classes is None:
+            return Reading(forest, np.exp if self._is_logarithmic else identity)
+        if len(self.classes) > 2:
+            return Reading(forest, softmax, largest)
+        return Reading(forest, lambda raw: both_classes(sigmoid(raw)), lambda raw: raw[:, 0] > 0)
+
+
+def read_predictor(predictor: Any, width: int) -> Tree:
+    """One of HistGradientBoosting's trees, checked."""
+    nodes, bitsets = predictor.nodes, np.asarray(predictor.raw_left_cat_bitsets, "<u4")
+    is_split = nodes["is_leaf"] == 0
+    sets = np.flatnonzero(is_split & (nodes["is_categorical"] != 0))
+    if len(sets) and (bitsets.shape[1:] != (8,) or nodes["bitset_idx"][sets].max() >= len(bitsets)):
+        raise ShapShiftError("The model is damaged: a split has no categories. Save it again.")
+    return checked_tree(
+        left=np.where(is_split, nodes["left"].astype(np.int64), -1),
+        right=nodes["right"],
+        feature=nodes["feature_idx"],
+        threshold=nodes["num_threshold"],
+        missing_left=nodes["missing_go_to_left"],
+        value=nodes["value"],
+        cover=nodes["count"],
+        categories={node: set_bits(bitsets[nodes["bitset_idx"][node]]) for node in sets},
+        feature_count=width,
+    )
+
+
+def set_bits(words: np.ndarray) -> np.ndarray:
+    return np.flatnonzero(np.unpackbits(words.astype("<u4").view(np.uint8), bitorder="little"))
