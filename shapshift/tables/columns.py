@@ -70,6 +70,15 @@ def as_categories(column: pd.Series) -> tuple[np.ndarray, list[Label]]:
     return codes, labels if is_text else [as_label(value) for value in labels]
 
 
+def shared_codes(sides: Sequence[pd.Series]) -> tuple[list[np.ndarray], list[Label]]:
+    """`as_categories` with one list of labels for all sides, sorted so that row order has no say."""
+    coded = [as_categories(side) for side in sides]
+    labels = sorted(dict.fromkeys(label for _, found in coded for label in found), key=str)
+    position = {label: code for code, label in enumerate(labels)}
+    recode = [np.array([*map(position.get, found), MISSING_CODE], np.int32) for _, found in coded]
+    return [new[codes] for new, (codes, _) in zip(recode, coded, strict=True)], labels
+
+
 def as_label(value: Any) -> Label:
     """A plain value that JSON can hold. Whole floats become ints, so 3.0 and 3 read alike."""
     value = value.item() if isinstance(value, np.number | np.bool_ | np.str_) else value

@@ -1,6 +1,6 @@
 """Conditions on the user's columns. Each says what a missing or unseen value does."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,8 @@ class Threshold:
     above: bool = False
     missing: bool = False  # whether a missing value meets the condition
     stand_in: float | None = None  # a value that counts as missing, such as -999
+    # A rounder number to print, where the limit comes from a model's arithmetic.
+    shown: float | None = field(default=None, compare=False)
 
     def negated(self) -> "Threshold":
         return replace(self, above=not self.above, missing=not self.missing)

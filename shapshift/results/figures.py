@@ -1,0 +1,176 @@
+"""From a tally to values, intervals and verdicts."""
+
+import math
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+
+from shapshift.subgroups.tree import Choice
+from shapshift.trees.evidence import split_evidence
+from shapshift.trees.influence import Line, factor_influence, factor_variances
+from shapshift.trees.shapley import Game, shapley_values
+from shapshift.trees.tally import ROWS, WF, WFF, WW, WWF, WWFF, W, rolled_up
+
+FALSE_ALARMS = 0.05
+# With `unit=`, each factor costs a pass over the units, so a huge tree's smallest share a figure.
+_MOST_UNIT_PASSES = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """What a pass over the rows returns."""
+
+    sums: np.ndarray  # (groups, nodes, sums), filled at the leaves; see trees.tally
+    centre: float  # subtracted from every score
+    # With `unit=`: a matrix whose rows are the units' W and WF for each group and node, or any
+    # other with the same Gram matrix; and the number of units in each group.
+    units: Any = None
+    unit_counts: np.ndarray | None = None
+
+    def pair(self, p: int, q: int) -> "Tally":
+        if self.unit_counts is None:
+            return Tally(self.sums[[p, q]], self.centre)
+        width = 2 * self.sums.shape[1]
+        columns = np.concatenate([group * width + np.arange(width) for group in (p, q)])
+        return Tally(self.sums[[p, q]], self.centre, self.units[:, columns], self.unit_counts[[p, q]])
+
+
+@dataclass(frozen=True, eq=False)
+class Figures:
+    """Arrays over a tree's nodes. Those with two rows hold P, then Q."""
+
+    rows: np.ndarray  # (2, nodes) how many rows reach the node
+    reach: np.ndarray  # (2, nodes) their share of the side's weight
+    mean: np.ndarray  # (2, nodes) their mean output; NaN if there are none
+    value: np.ndarray  # a split's Shapley value, or a leaf's unexplained part
+    margin: np.ndarray  # half the width of a split's 95% interval; 0 at a leaf
+    clear: np.ndarray  # whether a split's value stands out from noise
+    shift_margin: float
+    p_value: float  # of "the mean did not move"
+    noise: float  # the gross unexplained part that sampling alone would leave
+
+    @property
+    def shift(self) -> float:
+        return float(self.mean[1, 0] - self.mean[0, 0])
+
+    def percent_of_shift(self, amount: Any) -> Any:
+        """100 x |amount| / |shift|; NaN if the means differ by no more than rounding."""
+        is_still = abs(self.shift) <= 1e-13 * np.nanmax(np.abs(self.mean))
+        return np.abs(amount) * (math.nan if is_still else 100 / abs(self.shift))
+
+
+def measure(choice: Choice, tally: Tally, looks: int = 1) -> Figures:
+    """`looks` is the number of comparisons, such as periods, that share the false alarms."""
+    tree = choice.tree
+    totals = rolled_up(tree.left, tree.right, tally.sums)
+    game = Game.of(tree.left, tree.right, totals)
+    value, line = shapley_values(game), Line.of(game, totals)
+    variance, evidence = factor_variances(line), split_evidence(tree.left, tree.right, totals)
+    mean_variance = variance_of_means(totals)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        mean = totals[..., WF] / totals[..., W]
+    reach = totals[..., W] / totals[:, :1, W]
+    shift_variance, freedom = mean_variance[:, 0].sum(), _welch_freedom(totals, mean_variance[:, 0])
+    leaf_errors = np.sqrt(mean_variance.sum(0)) * reach.mean(0) * (reach.min(0) > 0)
+    noise = math.sqrt(2 / math.pi) * np.nansum(leaf_errors[tree.is_leaf])
+    if tally.unit_counts is not None:
+        freedom = max(tally.unit_counts.min() - 1, 0)
+        variance, evidence = _allow_for_units(line, tally, value, variance, evidence)
+        by_units = _unit_variance(tally, _shift_influence(totals, mean))
+        noise *= math.sqrt(by_units / shift_variance) if shift_variance else 1
+        shift_variance = by_units
+    quantile = normal_or_t_quantile(1 - FALSE_ALARMS / 2, freedom)
+    margin = np.zeros_like(value)
+    np.multiply(quantile * choice.widening, np.sqrt(variance), out=margin, where=variance > 0)
+    chance = FALSE_ALARMS / looks * np.exp(-np.broadcast_to(choice.log_alternatives, value.shape))
+    clear = ~tree.is_leaf & (np.abs(value) > margin + 1e-12 * np.nanmax(np.abs(mean)))
+    share_freedom = math.inf if tally.unit_counts is None else freedom
+    for node in np.flatnonzero(clear):
+        clear[node] = _two_sided(math.sqrt(max(evidence[node], 0)), share_freedom) < chance[node]
+    shift = mean[1, 0] - mean[0, 0]
+    error = math.sqrt(shift_variance) if freedom else math.inf
+    is_still = abs(shift) <= 1e-13 * abs(tally.centre + mean[0, 0])
+    return Figures(
+        rows=totals[..., ROWS].astype(np.int64),
+        reach=reach,
+        mean=mean + tally.centre,
+        value=value,
+        margin=margin,
+        clear=clear,
+        shift_margin=quantile * error,
+        p_value=1.0 if is_still else _two_sided(abs(shift) / error if error else math.inf, freedom),
+        noise=float(noise),
+    )
+
+
+def variance_of_means(totals: np.ndarray) -> np.ndarray:
+    """Of the weighted mean in each cell of a tally, if rows are independent."""
+    with np.errstate(invalid="ignore", divide="ignore"):
+        mean, rows = totals[..., WF] / totals[..., W], totals[..., ROWS]
+        squares = totals[..., WWFF] - 2 * mean * totals[..., WWF] + mean**2 * totals[..., WW]
+        # What is left of a constant score is rounding.
+        squares = np.where(squares > 1e-13 * totals[..., WFF] * totals[..., WW] / totals[..., W], squares, 0)
+        return squares / totals[..., W] ** 2 * rows / np.maximum(rows - 1, 1)
+
+
+def _welch_freedom(totals: np.ndarray, variances: np.ndarray) -> float:
+    spare = totals[:, 0, W] ** 2 / totals[:, 0, WW] - 1
+    if spare.min() < 1e-9:
+        return 0
+    shares = variances / variances.sum() if variances.any() else np.full(2, 0.5)
+    return float(1 / (shares**2 / spare).sum())
+
+
+def _shift_influence(totals: np.ndarray, mean: np.ndarray) -> np.ndarray:
+    slope = np.array([-1, 1]) / totals[:, 0, W]
+    per_side = np.stack([-slope * mean[:, 0], slope], axis=1)
+    return np.repeat(per_side[:, None], totals.shape[1], axis=1)
+
+
+def _unit_variance(tally: Tally, influence: np.ndarray) -> float:
+    assert tally.unit_counts is not None
+    sways, count = tally.units @ influence.ravel(), tally.unit_counts.min()
+    return float(sways @ sways) * count / max(count - 1, 1)
+
+
+def _allow_for_units(
+    line: Line, tally: Tally, value: np.ndarray, variance: np.ndarray, evidence: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Redo the variances with a unit's rows swaying together, on both sides."""
+    left, right, state = line.game
+    nodes = np.flatnonzero(evidence > 0)
+    nodes = nodes[np.argsort(-np.abs(value[nodes]))[:_MOST_UNIT_PASSES]]
+    effects = np.ones((2, len(value)))
+    for node in nodes:
+        share = np.zeros((2, len(value), 2))
+        weight = line.totals[:, node, W][:, None] * [[-1], [1]]
+        share[:, left[node] : right[node], 0] = (1 - state[:, node, None]) / weight
+        share[:, right[node] : line.end[node], 0] = -state[:, node, None] / weight
+        alone = (share[..., 0] ** 2 * tally.sums[..., WW]).sum()
+        by_units = _unit_variance(tally, factor_influence(line, node))
+        effects[0, node] = by_units / variance[node] if variance[node] else 1
+        # A share of 0% and 100% shows no spread, so assume that a unit's rows all move as one.
+        rows_per_unit = (line.totals[:, 0, ROWS] / tally.unit_counts).max()
+        effects[1, node] = max(_unit_variance(tally, share) / alone, 0.25) if alone else rows_per_unit
+    if len(nodes):
+        others = np.setdiff1d(np.arange(len(value)), nodes)
+        effects[:, others] = np.median(effects[:, nodes], axis=1, keepdims=True)
+    return variance * effects[0], evidence / effects[1]
+
+
+def normal_or_t_quantile(level: float, freedom: float) -> float:
+    if freedom > 250:  # Within 0.5% of Student's t, and spares importing SciPy.
+        return NormalDist().inv_cdf(level)
+    from scipy.special import stdtrit
+
+    return float(stdtrit(freedom, level)) if freedom else math.inf
+
+
+def _two_sided(statistic: float, freedom: float) -> float:
+    if freedom > 250:
+        return math.erfc(statistic / math.sqrt(2))
+    from scipy.special import stdtr
+
+    return 2 * float(stdtr(freedom, -statistic)) if freedom else 1.0

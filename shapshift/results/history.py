@@ -1,0 +1,134 @@
+"""One tree measured period by period against a reference."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from shapshift.results.figures import Figures
+from shapshift.results.finding import Finding, Setting
+from shapshift.results.names import Names
+from shapshift.results.story import alerts, factor_sentence, notes
+from shapshift.subgroups.tree import SubgroupTree
+from shapshift.tables.facts import ColumnFacts
+
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    tree: SubgroupTree
+    facts: Mapping[str, ColumnFacts]
+    setting: Setting
+    method: str
+    index: pd.PeriodIndex  # every period from the first to the last, empty ones included
+    is_reference: np.ndarray
+    reference_name: str
+    rows: np.ndarray
+    mean: np.ndarray  # NaN in an empty period
+    margin: np.ndarray  # half the width of the mean's 95% interval; NaN for a single row
+    figures: tuple[Figures | None, ...]  # against the reference; None in it and in empty periods
+    names: Names = field(default_factory=Names)
+
+    def finding(self, position: int) -> Finding | None:
+        """The period at this position of `index`, compared with the reference."""
+        figures = self.figures[position]
+        if figures is None:
+            return None
+        names = replace(self.names, p=self.reference_name, q=self.labels[position])
+        return Finding(self.tree, figures, self.facts, self.setting, self.method, names=names)
+
+    @cached_property
+    def labels(self) -> list[str]:
+        return [period_label(period) for period in self.index]
+
+    @cached_property
+    def peak(self) -> Finding:
+        """The comparison with the largest clear factor. It lends its scale and wording to all."""
+
+        def size(position: int) -> tuple[float, float]:
+            figures = self.figures[position]
+            if figures is None:
+                return -1, 0
+            return np.abs(figures.value[figures.clear]).max(initial=0), -figures.p_value
+
+        finding = self.finding(max(range(len(self.index)), key=size))
+        assert finding is not None
+        return finding
+
+    @cached_property
+    def periods(self) -> pd.DataFrame:
+        """A row per period. `clear` says whether any factor is."""
+        leaves = self.tree.is_leaf
+        compared = np.array(
+            [
+                (f.shift, f.value[leaves].sum(), f.p_value, f.clear.any()) if f else (np.nan,) * 3 + (0,)
+                for f in self.figures
+            ]
+        )
+        compared[self.is_reference & (self.rows > 0) & (self.is_reference.sum() == 1), :2] = 0
+        return pd.DataFrame(
+            {
+                "period": self.index,
+                "start": self.index.start_time,
+                "rows": self.rows,
+                "mean": self.mean,
+                "low": self.mean - self.margin,
+                "high": self.mean + self.margin,
+                "shift": compared[:, 0],
+                "unexplained": compared[:, 1],
+                "p_value": compared[:, 2],
+                "clear": compared[:, 3] > 0,
+                "reference": self.is_reference,
+            }
+        )
+
+    @cached_property
+    def factors(self) -> pd.DataFrame:
+        """A row per compared period and split, with the columns of an explanation's factors."""
+        wording = self.peak.factors[["node", "given", "condition", "feature"]]
+        nodes = wording["node"].to_numpy()
+        found = {at: f for at in range(len(self.index)) if (f := self.finding(at)) is not None}
+        table = wording.iloc[np.tile(np.arange(len(nodes)), len(found))].reset_index(drop=True)
+        table.insert(0, "period", self.index[np.repeat(list(found), len(nodes))])
+        p, q = np.concatenate([f.shares[:, nodes] for f in found.values()], axis=1)
+        value, margin, clear = (
+            np.concatenate([getattr(f.figures, name)[nodes] for f in found.values()])
+            for name in ("value", "margin", "clear")
+        )
+        return table.assign(p=p, q=q, value=value, low=value - margin, high=value + margin, clear=clear)
+
+    @cached_property
+    def onsets(self) -> pd.DataFrame:
+        """A row per factor that was ever clear, largest first: when, and its largest value."""
+        clear = self.factors[self.factors["clear"]]
+        spans = clear.groupby("node")["period"].agg(first="min", last="max", periods="size")
+        largest = clear.sort_values("value", key=abs, ascending=False).drop_duplicates("node")
+        table = largest[["node", "given", "condition", "period", "value"]].join(spans, on="node")
+        return table.rename(columns={"period": "peak"}).reset_index(drop=True)
+
+    def summary(self) -> str:
+        texts = alerts(self.setting, self.names)
+        name = self.peak.output_name
+        if self.onsets.empty:
+            texts.append(f"Against {self.reference_name}, no subgroup's share clearly moved the {name} in any period.")
+        last_compared = self.factors["period"].max()
+        onsets = self.onsets.head(3)
+        for onset in onsets[onsets["value"].abs() >= 0.25 * onsets["value"].abs().max()].itertuples():
+            finding = self.finding(self.index.get_loc(onset.peak))
+            assert finding is not None
+            first, last = period_label(onset.first), period_label(onset.last)
+            span = f"from {first} on" if onset.last == last_compared else f"from {first} to {last}"
+            texts.append(
+                f"A factor in the {name} is clear {f'in {first}' if first == last else span}, and "
+                f"largest between {finding.names.p} and {finding.names.q}. "
+                + factor_sentence(finding, onset.node)
+            )
+        return " ".join(texts + notes(self.setting, self.names))
+
+
+def period_label(period: pd.Period) -> str:
+    if period.freqstr.startswith("W"):
+        return f"the week of {period.start_time:%Y-%m-%d}"
+    return period.strftime("%b %Y") if period.freqstr == "M" else str(period).replace("Q", " Q")
