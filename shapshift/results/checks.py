@@ -77,13 +77,19 @@ def verdict(finding: Finding, checks: Checks) -> Verdict:
     if unseen and unseen.top_holds is False:
         reason = "The main factor is clear here, but did not come out again on unseen rows."
         return Verdict("mixed", "Treat it as a lead", reason)
-    gross, noise = (unseen.gross, unseen.noise) if unseen else (finding.gross_unexplained, figures.noise)
+    gross, noise = (
+        (unseen.gross, unseen.noise) if unseen else (finding.gross_unexplained, figures.noise)
+    )
     size = max(abs(finding.shift), float(np.abs(figures.value[figures.clear]).max()))
     left_over = 100 * max(gross - noise, abs(finding.unexplained) - figures.noise) / size
     holds = " and holds on unseen rows" if unseen else ""
     if left_over > MUCH_UNEXPLAINED:
         reason = f"The main factor is clear{holds}, but much moved inside the subgroups too."
         return Verdict("mixed", "Sound, but only part of the story", reason)
-    little = "no more than noise would leave" if math.isclose(gross, 0) or gross <= 1.5 * noise else "small"
+    little = (
+        "no more than noise would leave"
+        if math.isclose(gross, 0) or gross <= 1.5 * noise
+        else "small"
+    )
     reason = f"The main factor is clear{holds}, and what is unexplained is {little}."
     return Verdict("good", "You can rely on this explanation", reason)

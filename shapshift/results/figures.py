@@ -34,7 +34,9 @@ class Tally:
             return Tally(self.sums[[p, q]], self.centre)
         width = 2 * self.sums.shape[1]
         columns = np.concatenate([group * width + np.arange(width) for group in (p, q)])
-        return Tally(self.sums[[p, q]], self.centre, self.units[:, columns], self.unit_counts[[p, q]])
+        return Tally(
+            self.sums[[p, q]], self.centre, self.units[:, columns], self.unit_counts[[p, q]]
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +113,9 @@ def variance_of_means(totals: np.ndarray) -> np.ndarray:
         mean, rows = totals[..., WF] / totals[..., W], totals[..., ROWS]
         squares = totals[..., WWFF] - 2 * mean * totals[..., WWF] + mean**2 * totals[..., WW]
         # What is left of a constant score is rounding.
-        squares = np.where(squares > 1e-13 * totals[..., WFF] * totals[..., WW] / totals[..., W], squares, 0)
+        squares = np.where(
+            squares > 1e-13 * totals[..., WFF] * totals[..., WW] / totals[..., W], squares, 0
+        )
         return squares / totals[..., W] ** 2 * rows / np.maximum(rows - 1, 1)
 
 
@@ -153,7 +157,9 @@ def _allow_for_units(
         effects[0, node] = by_units / variance[node] if variance[node] else 1
         # A share of 0% and 100% shows no spread, so assume that a unit's rows all move as one.
         rows_per_unit = (line.totals[:, 0, ROWS] / tally.unit_counts).max()
-        effects[1, node] = max(_unit_variance(tally, share) / alone, 0.25) if alone else rows_per_unit
+        effects[1, node] = (
+            max(_unit_variance(tally, share) / alone, 0.25) if alone else rows_per_unit
+        )
     if len(nodes):
         others = np.setdiff1d(np.arange(len(value)), nodes)
         effects[:, others] = np.median(effects[:, nodes], axis=1, keepdims=True)

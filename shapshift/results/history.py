@@ -15,7 +15,6 @@ from shapshift.subgroups.tree import SubgroupTree
 from shapshift.tables.facts import ColumnFacts
 
 
-
 @dataclass(frozen=True, eq=False)
 class History:
     tree: SubgroupTree
@@ -63,7 +62,9 @@ class History:
         leaves = self.tree.is_leaf
         compared = np.array(
             [
-                (f.shift, f.value[leaves].sum(), f.p_value, f.clear.any()) if f else (np.nan,) * 3 + (0,)
+                (f.shift, f.value[leaves].sum(), f.p_value, f.clear.any())
+                if f
+                else (np.nan,) * 3 + (0,)
                 for f in self.figures
             ]
         )
@@ -97,7 +98,9 @@ class History:
             np.concatenate([getattr(f.figures, name)[nodes] for f in found.values()])
             for name in ("value", "margin", "clear")
         )
-        return table.assign(p=p, q=q, value=value, low=value - margin, high=value + margin, clear=clear)
+        return table.assign(
+            p=p, q=q, value=value, low=value - margin, high=value + margin, clear=clear
+        )
 
     @cached_property
     def onsets(self) -> pd.DataFrame:
@@ -112,10 +115,14 @@ class History:
         texts = alerts(self.setting, self.names)
         name = self.peak.output_name
         if self.onsets.empty:
-            texts.append(f"Against {self.reference_name}, no subgroup's share clearly moved the {name} in any period.")
+            texts.append(
+                f"Against {self.reference_name}, no subgroup's share clearly moved the {name} in any period."
+            )
         last_compared = self.factors["period"].max()
         onsets = self.onsets.head(3)
-        for onset in onsets[onsets["value"].abs() >= 0.25 * onsets["value"].abs().max()].itertuples():
+        for onset in onsets[
+            onsets["value"].abs() >= 0.25 * onsets["value"].abs().max()
+        ].itertuples():
             finding = self.finding(self.index.get_loc(onset.peak))
             assert finding is not None
             first, last = period_label(onset.first), period_label(onset.last)

@@ -58,7 +58,9 @@ class Phrases:
         also = []
         for value in {c.stand_in for c in limits if c.stand_in is not None}:
             in_range = all((value > c.limit) == c.above for c in limits)
-            meets = all(c.missing if c.stand_in == value else (value > c.limit) == c.above for c in limits)
+            meets = all(
+                c.missing if c.stand_in == value else (value > c.limit) == c.above for c in limits
+            )
             if meets != in_range:
                 (also if meets else barred).append(value)
         if allowed is None and facts.labels and not limits and barred:
@@ -67,20 +69,32 @@ class Phrases:
         if allowed is None and low and high and facts.whole:
             last = math.floor(high.limit)
             allowed = [last] if math.floor(low.limit) == last - 1 else None
-        extras = self._labels(column, also) + (["missing"] if with_missing and facts.has_missing else [])
+        extras = self._labels(column, also) + (
+            ["missing"] if with_missing and facts.has_missing else []
+        )
         if allowed is not None:
-            allowed = [v for v in allowed if all(isinstance(v, str) or (v > c.limit) == c.above for c in limits)]
+            allowed = [
+                v
+                for v in allowed
+                if all(isinstance(v, str) or (v > c.limit) == c.above for c in limits)
+            ]
             options = self._labels(column, allowed)
             if not options and not also:
                 return f"{name} is missing" if with_missing else f"{name} has no possible value"
-            return f"{name} is {' or '.join([listed(options, 'or'), *extras] if options else extras)}"
+            return (
+                f"{name} is {' or '.join([listed(options, 'or'), *extras] if options else extras)}"
+            )
         if not low and not high:
             without = self._labels(column, barred)
             if not without:
                 return f"{name} is anything" if with_missing else f"{name} is not missing"
             text = f"{name} is not {listed(without, 'or')}"
             return text + (" nor missing" if facts.has_missing and not with_missing else "")
-        text = _dates(name, low, high, facts) if facts.kind == "date" else _range(name, low, high, facts)
+        text = (
+            _dates(name, low, high, facts)
+            if facts.kind == "date"
+            else _range(name, low, high, facts)
+        )
         if barred:
             text += f" but not {listed(self._labels(column, barred), 'or')}"
         named = self._named_codes(column, limits, barred)
@@ -130,7 +144,10 @@ def _range(name: str, low: Threshold | None, high: Threshold | None, facts: Colu
 
 def _dates(name: str, low: Threshold | None, high: Threshold | None, facts: ColumnFacts) -> str:
     parts = []
-    for condition, exclusive, inclusive in ((low, "on or after", "after"), (high, "before", "up to")):
+    for condition, exclusive, inclusive in (
+        (low, "on or after", "after"),
+        (high, "before", "up to"),
+    ):
         if condition:
             limit = math.floor(condition.limit if condition.shown is None else condition.shown)
             is_before = (limit + 1) % 1000 == 0

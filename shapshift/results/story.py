@@ -58,8 +58,14 @@ def factor_sentence(finding: Finding, node: int) -> str:
     value, margin, scale = finding.figures.value[node], finding.figures.margin[node], finding.scale
     p, q = finding.shares[:, node]
     before, after = write_shares(p, q)
-    subject = f"Among rows where {finding.subgroup(node)}, the share" if node else "The share of rows"
-    change = f"{'rose' if q > p else 'fell'} from {before} to {after}" if p != q else f"stayed at {after}"
+    subject = (
+        f"Among rows where {finding.subgroup(node)}, the share" if node else "The share of rows"
+    )
+    change = (
+        f"{'rose' if q > p else 'fell'} from {before} to {after}"
+        if p != q
+        else f"stayed at {after}"
+    )
     low, high = (scale.change(value + sign * margin, unit=False) for sign in (-1, 1))
     return (
         f"{subject} where {finding.condition(node)} {change}, which accounts for "
@@ -71,7 +77,9 @@ def alerts(setting: Setting, names: Names) -> list[str]:
     separating = [aside for aside in setting.set_aside if aside.reason == "separates"]
     texts = [f"{names.column(a.column)} {why_set_aside(a, names)}." for a in separating[:3]]
     if separating[3:]:
-        texts.append(f"The same goes for {listed([names.column(a.column) for a in separating[3:]])}.")
+        texts.append(
+            f"The same goes for {listed([names.column(a.column) for a in separating[3:]])}."
+        )
     if texts:
         texts[-1] += " This may be the whole story, so check for a change in units or recording."
     return texts
@@ -89,7 +97,9 @@ def notes(setting: Setting, names: Names) -> list[str]:
     # The user's own split columns carry no description, and need no mention.
     unasked = [a for a in setting.set_aside if a.reason in ("identifier", "leak") or a.in_p]
     if unasked:
-        texts.append(f"Kept out of the subgroups: {listed([names.column(a.column) for a in unasked])}.")
+        texts.append(
+            f"Kept out of the subgroups: {listed([names.column(a.column) for a in unasked])}."
+        )
     return texts
 
 
@@ -131,14 +141,20 @@ def _rest(finding: Finding, claimed: list[int]) -> list[str]:
     rest, gross = scale.change(finding.unexplained), finding.gross_unexplained
     if has_moved and finding.percent_unexplained > MUCH_UNEXPLAINED:
         percent = f"{finding.percent_unexplained:.0f}%"
-        texts.append(f"Much is unexplained: {rest}, or {percent} of the shift, arose inside the subgroups.")
+        texts.append(
+            f"Much is unexplained: {rest}, or {percent} of the shift, arose inside the subgroups."
+        )
     elif gross - 2 * figures.noise > max(abs(finding.shift), up, -down) * MUCH_UNEXPLAINED / 100:
         texts.append(
             f"Much is unexplained inside the subgroups, whose changes add up to "
             f"{scale.amount(gross)} but mostly cancel, leaving {rest}."
         )
     elif scale.amount(finding.unexplained) == scale.amount(0):
-        texts.append("Next to nothing is unexplained." if gross > 1e-9 * max(up, -down) else "Nothing is unexplained.")
+        texts.append(
+            "Next to nothing is unexplained."
+            if gross > 1e-9 * max(up, -down)
+            else "Nothing is unexplained."
+        )
     else:
         texts.append(f"That leaves {rest} unexplained.")
     return texts

@@ -75,7 +75,9 @@ class Bins:
         elif len(self.edges):
             at = min(int(self.edges.searchsorted(condition.limit)), len(self.edges) - 1)
             distances = np.abs(self.edges[[at - 1, at]] - condition.limit)
-            is_exact = bool(self.labels) or are_whole(self.edges) and np.ptp(self.edges[[at - 1, at]]) == 1
+            is_exact = (
+                bool(self.labels) or are_whole(self.edges) and np.ptp(self.edges[[at - 1, at]]) == 1
+            )
             is_lower = at > 0 and distances[1] > 0 and (is_exact or distances[0] < distances[1])
             inside[: at + 1 - (is_lower and self.edges[at] > condition.limit)] = True
             inside[-1] = condition.missing != condition.above
@@ -161,14 +163,20 @@ def bin_sides(
 def _bin_labels(name: str, columns: Sequence[pd.Series], out: np.ndarray) -> Bins:
     codes, labels = shared_codes(columns)
     shares = sum(np.bincount(side + 1, minlength=len(labels) + 1)[1:] / len(side) for side in codes)
-    kept = np.sort(np.argsort(-np.asarray(shares), kind="stable")[: min(np.count_nonzero(shares), _MOST_LABELS)])
+    kept = np.sort(
+        np.argsort(-np.asarray(shares), kind="stable")[
+            : min(np.count_nonzero(shares), _MOST_LABELS)
+        ]
+    )
     to_bin = np.full(len(labels) + 1, len(kept), np.uint8)
     to_bin[kept], to_bin[-1] = np.arange(len(kept)), len(kept) + 1
     out[:] = to_bin[np.concatenate(codes)]
     return Bins(name, LABELS, np.zeros(0), [labels[code] for code in kept], np.zeros(len(kept) + 2))
 
 
-def _number_bins(name: str, ordered: np.ndarray, kind: Kind, most: int, pinned: float | None) -> Bins:
+def _number_bins(
+    name: str, ordered: np.ndarray, kind: Kind, most: int, pinned: float | None
+) -> Bins:
     low, high, is_complete = _edge_ranges(ordered, most)
     is_whole = kind == "number" and are_whole(low) and are_whole(high)
     is_codes = is_whole and is_complete and 2 <= len(low) < _MOST_CODES and pinned is None
@@ -203,7 +211,9 @@ def _edge_ranges(ordered: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray
         # Ranges narrow towards the tails, and a common value gets an edge on both sides.
         wanted = min(cell, max(min(row, count - row), 0.12 * cell))
         is_common = row + cell >= count or ordered[row + int(cell)] == ordered[row]
-        if found < 252 and (row - begin >= wanted or (is_common and ordered[count - 1] == ordered[row])):
+        if found < 252 and (
+            row - begin >= wanted or (is_common and ordered[count - 1] == ordered[row])
+        ):
             low[found], high[found] = ordered[begin], ordered[row]
             found, begin = found + 1, row
         elif found < 252 and is_common and row + cell < count:

@@ -45,7 +45,13 @@ class Criterion(NamedTuple):
 
 @kernel
 def merit(
-    rule: Criterion, left: Cell, right: Cell, cost: float, effect: float, is_label: bool, floor: float
+    rule: Criterion,
+    left: Cell,
+    right: Cell,
+    cost: float,
+    effect: float,
+    is_label: bool,
+    floor: float,
 ) -> float:
     """A split's merit, or REFUSED. Anything at or below `floor` may be refused unexamined."""
     kind = rule.kind
@@ -67,7 +73,9 @@ def merit(
     if kind == IMPURITY:
         return -_impurity(rule, left, 0.0) - _impurity(rule, right, 0.0)
     if kind == VARIANCE:
-        return (left[1] + left[5]) ** 2 / (left[0] + left[4]) + (right[1] + right[5]) ** 2 / (right[0] + right[4])
+        return (left[1] + left[5]) ** 2 / (left[0] + left[4]) + (right[1] + right[5]) ** 2 / (
+            right[0] + right[4]
+        )
     if kind == MEAN_MOVED:
         return max(mean_moved(left), mean_moved(right)) / rule.score_effect - 2 * cost
     needed = rule.least_change + rule.change_costs * cost
@@ -76,12 +84,16 @@ def merit(
     elif kind == VALUE_MOVED:
         result = abs((q[0] / (q[0] + q[2]) - p[0] / (p[0] + p[2])) * gap(left, right)[0])
     else:
-        result = -_impurity(rule, left, rule.score_effect) - _impurity(rule, right, rule.score_effect)
+        result = -_impurity(rule, left, rule.score_effect) - _impurity(
+            rule, right, rule.score_effect
+        )
     if result <= floor:
         return REFUSED
     if needed > 0 and share_evidence(p, q, needed * effect) < needed * effect:
         return REFUSED
-    is_relevant = gap(left, right)[1] >= (rule.least_gap + rule.gap_costs * cost) * rule.score_effect
+    is_relevant = (
+        gap(left, right)[1] >= (rule.least_gap + rule.gap_costs * cost) * rule.score_effect
+    )
     return result if is_relevant else REFUSED
 
 
@@ -95,7 +107,9 @@ def unsplit_merit(rule: Criterion, cell: Cell) -> float:
 
 @kernel
 def within(cell: Cell, floor: float) -> float:
-    return share_evidence((cell[0], cell[1], cell[2], cell[3]), (cell[4], cell[5], cell[6], cell[7]), floor)
+    return share_evidence(
+        (cell[0], cell[1], cell[2], cell[3]), (cell[4], cell[5], cell[6], cell[7]), floor
+    )
 
 
 @kernel

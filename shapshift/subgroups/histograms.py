@@ -128,7 +128,9 @@ def _looked_up(inside: np.ndarray, bins: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _histogram(rows: np.ndarray, by_row: np.ndarray, sums: np.ndarray, start: np.ndarray) -> np.ndarray:
+def _histogram(
+    rows: np.ndarray, by_row: np.ndarray, sums: np.ndarray, start: np.ndarray
+) -> np.ndarray:
     histogram = np.zeros((2, start[-1], 4))
     for side in range(2):
         own = histogram[side]

@@ -44,7 +44,11 @@ def assess_members(
         tree = trees[index]
         own = np.ascontiguousarray(sums[:, start[index] : start[index + 1]])
         totals = rolled_up(tree.left, tree.right, own)
-        left = tree.left if allowed is None else np.where(is_allowed[tree.feature], tree.left, np.int32(LEAF))
+        left = (
+            tree.left
+            if allowed is None
+            else np.where(is_allowed[tree.feature], tree.left, np.int32(LEAF))
+        )
         if most_leaves is not None and tree.leaf_count > most_leaves:
             left = pruned(left, tree.right, totals, most_leaves)
         nodes = depth_first(left, tree.right)
@@ -58,7 +62,9 @@ def assess_members(
         return Member(index, left, len(values), values.sum(), np.abs(values).sum(), lone)
 
     indices = range(len(trees))
-    return in_parallel(assess, indices) if start[-1] > 500 * len(trees) else list(map(assess, indices))
+    return (
+        in_parallel(assess, indices) if start[-1] > 500 * len(trees) else list(map(assess, indices))
+    )
 
 
 def pruned(left: np.ndarray, right: np.ndarray, totals: np.ndarray, most_leaves: int) -> np.ndarray:
@@ -112,9 +118,15 @@ def translated(native: NativeTrees, member: Member) -> list[Condition | None] | 
         return None
     conditions, left, right = list(conditions), tree.left.copy(), tree.right.copy()
     for node, condition in enumerate(conditions):
-        if isinstance(condition, Threshold) and condition.limit == np.inf and condition.stand_in is None:
+        if (
+            isinstance(condition, Threshold)
+            and condition.limit == np.inf
+            and condition.stand_in is None
+        ):
             condition = Membership(condition.column, (), not condition.above, condition.missing)
-        if condition and (condition.above if isinstance(condition, Threshold) else condition.outside):
+        if condition and (
+            condition.above if isinstance(condition, Threshold) else condition.outside
+        ):
             condition = condition.negated()
             left[node], right[node] = right[node], left[node]
         conditions[node] = condition
@@ -122,7 +134,9 @@ def translated(native: NativeTrees, member: Member) -> list[Condition | None] | 
 
 
 def readable(
-    conditions: Sequence[Condition | None], kinds: Mapping[str, Kind], tables: Sequence[pd.DataFrame]
+    conditions: Sequence[Condition | None],
+    kinds: Mapping[str, Kind],
+    tables: Sequence[pd.DataFrame],
 ) -> SubgroupTree:
     """Give each limit a rounder twin to print, within a sliver of the limit and of the range."""
     conditions = list(conditions)
@@ -132,7 +146,9 @@ def readable(
             by_column.setdefault(condition.column, []).append((node, condition))
     for column, found in by_column.items():
         values = [as_numbers(table[column]) for table in tables]
-        span = np.fmax.reduce([np.fmax.reduce(v) for v in values]) - np.fmin.reduce([np.fmin.reduce(v) for v in values])
+        span = np.fmax.reduce([np.fmax.reduce(v) for v in values]) - np.fmin.reduce(
+            [np.fmin.reduce(v) for v in values]
+        )
         limits = np.array([condition.limit for _, condition in found])
         # Never less than float32's own step, which is what makes a model's limits untidy.
         sliver = np.maximum(1e-4 * np.fmin(np.abs(limits), span), 1.2e-7 * np.abs(limits)) + 1e-30

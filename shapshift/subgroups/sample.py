@@ -44,7 +44,9 @@ def lots(side: Scored, kinds: Mapping[str, Kind], seed: int) -> np.ndarray:
     return _numbered_lots(hashes)
 
 
-def lots_of_sides(sides: Sequence[Scored], kinds: Mapping[str, Kind], seed: int) -> list[np.ndarray]:
+def lots_of_sides(
+    sides: Sequence[Scored], kinds: Mapping[str, Kind], seed: int
+) -> list[np.ndarray]:
     return in_parallel(lambda side: lots(side, kinds, seed), sides)
 
 

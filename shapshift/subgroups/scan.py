@@ -37,11 +37,15 @@ class Scan(NamedTuple):
 
     def split(self, column: int) -> Split:
         inside = self.inside[self.layout.start[column] : self.layout.start[column + 1]]
-        return Split(int(column), inside.tobytes(), bool(self.is_set[column]), float(self.cost[column]))
+        return Split(
+            int(column), inside.tobytes(), bool(self.is_set[column]), float(self.cost[column])
+        )
 
     def best(self) -> tuple[float, Split | None]:
         column = int(self.merit.argmax())
-        return float(self.merit[column]), self.split(column) if self.merit[column] > REFUSED else None
+        return float(self.merit[column]), self.split(column) if self.merit[
+            column
+        ] > REFUSED else None
 
     def top(self, count: int) -> list[Split]:
         columns = np.argsort(-self.merit, kind="stable")[:count]
@@ -59,7 +63,11 @@ def scan(
     """Unless `each`, a column that cannot beat an earlier one is left unexamined, as REFUSED."""
     count = len(layout.form)
     found = Scan(
-        layout, np.full(count, REFUSED), np.zeros(count), np.zeros(count, np.bool_), np.zeros(layout.start[-1], np.bool_)
+        layout,
+        np.full(count, REFUSED),
+        np.zeros(count),
+        np.zeros(count, np.bool_),
+        np.zeros(layout.start[-1], np.bool_),
     )
     first, last = (0, count) if only is None else (only, only + 1)
     _scan(found, histogram, rule, effects, first, last, each)
@@ -116,7 +124,9 @@ def _scan(
         has_codes = form == CODES and not is_published and filled > 2
         first_bin = begin if form == LABELS or has_codes else missing
         most = MOST_LABELS_IN_SET if form == LABELS else _MOST_CODES_IN_SET
-        _sets(found, histogram, rule, effects[column], column, total, filled, floor, first_bin, most)
+        _sets(
+            found, histogram, rule, effects[column], column, total, filled, floor, first_bin, most
+        )
         if not each:
             floor = max(floor, found.merit[column])
 
@@ -190,7 +200,9 @@ def _sets(
     order = np.empty(most, np.int64)
     left, best, best_size = _plus(total, total, -1.0), max(floor, found.merit[column]), 0
     options = filled if first_bin < missing and filled > 2 else 1
-    for size in range(1, min(most, filled - 1 if has_rest or filled > 2 * most else (filled + 1) // 2) + 1):
+    for size in range(
+        1, min(most, filled - 1 if has_rest or filled > 2 * most else (filled + 1) // 2) + 1
+    ):
         if options > 1:
             cost += math.log((options - size + 1) / size) + 0.5 * (size > 1)
         step, step_at = REFUSED, -1

@@ -16,7 +16,17 @@ from shapshift.trees.shapley import Game, shapley_values
 from shapshift.trees.tally import WW, W
 
 LEAST_MERIT = 6.0  # of the best story; below it, nothing moved
-TUNE = dict(leaf=0.15, within=3.0, widen=1.25, firsts=4, stories=3, stable=0.03, carry=0.8, gapc=2.0, finish=6.0)
+TUNE = dict(
+    leaf=0.15,
+    within=3.0,
+    widen=1.25,
+    firsts=4,
+    stories=3,
+    stable=0.03,
+    carry=0.8,
+    gapc=2.0,
+    finish=6.0,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +39,9 @@ class Candidate:
 
     @property
     def merit(self) -> float:
-        return sum(self.evidence[path] - 2 * split.cost for path, split in self.sketch.splits.items())
+        return sum(
+            self.evidence[path] - 2 * split.cost for path, split in self.sketch.splits.items()
+        )
 
     @property
     def top(self) -> Path:
@@ -55,11 +67,15 @@ def search(
         return Found(start)
     finder = StoryFinder(contrast)
     told = [(base, story) for base in start.leaves() for story in finder.find(base, room)]
-    told = [(base, story) for base, story in told if story.merit > LEAST_MERIT + 2 * math.log(looks)]
+    told = [
+        (base, story) for base, story in told if story.merit > LEAST_MERIT + 2 * math.log(looks)
+    ]
     if not told:
         return Found(start)
     told.sort(key=lambda item: -item[1].merit)
-    covering = Grower(contrast, SURE_IMPURITY, least_change=4.0, least_gap=4.0, gap_costs=TUNE["gapc"])
+    covering = Grower(
+        contrast, SURE_IMPURITY, least_change=4.0, least_gap=4.0, gap_costs=TUNE["gapc"]
+    )
     totals = contrast.totals(())
     error = math.sqrt(contrast.design_effects[-1] * (totals[:, WW] / totals[:, W] ** 2).sum())
 
@@ -79,7 +95,9 @@ def search(
     base = told[0][0]
     firsts = covering.scan(base, each=True).top(TUNE["firsts"])
     firsts += Grower(contrast, VALUE_MOVED, least_change=4.0, least_gap=LEAST_GAP).scan(base).top(1)
-    jobs += [(start.with_chain(base, [split]), None) for split in {s.key: s for s in firsts}.values()]
+    jobs += [
+        (start.with_chain(base, [split]), None) for split in {s.key: s for s in firsts}.values()
+    ]
     if not start.splits:
         sketches = (_adopted(finder, tree, most_leaves) for tree in proposals)
         jobs += [(sketch, None) for sketch in sketches if sketch.splits]
@@ -94,7 +112,11 @@ def _choose(candidates: Sequence[Candidate]) -> Found:
         context = sum(c.evidence[top[:depth]] for depth in range(len(top)))
         is_stable = context < TUNE["stable"] * c.evidence[top] + 4 * len(top)
         is_plain = share >= TUNE["carry"] or (is_stable and len(top) > 0)
-        if is_plain and c.gross < fallback.gross + TUNE["within"] and c.evidence[top] >= fallback.evidence[fallback.top]:
+        if (
+            is_plain
+            and c.gross < fallback.gross + TUNE["within"]
+            and c.evidence[top] >= fallback.evidence[fallback.top]
+        ):
             return Found(c.sketch)
     return Found(fallback.sketch, TUNE["widen"])
 
@@ -104,7 +126,10 @@ def _assess(finder: StoryFinder, sketch: Sketch, story: Story | None, error: flo
     number = {path: node for node, path in enumerate(paths)}
     left, right = np.full((2, len(paths)), -1, np.int32)
     for path, split in sketch.splits.items():
-        left[number[path]], right[number[path]] = number[(*path, split)], number[(*path, split.flipped())]
+        left[number[path]], right[number[path]] = (
+            number[(*path, split)],
+            number[(*path, split.flipped())],
+        )
     totals = np.stack([finder.contrast.totals(path) for path in paths], axis=1)
     values = shapley_values(Game.of(left, right, totals)) / error
     return Candidate(
@@ -128,8 +153,14 @@ def _adopted(finder: StoryFinder, tree: SubgroupTree, most_leaves: int) -> Sketc
         sides = [contrast.totals((*path, side)) for side in (branch, branch.flipped())]
         if min(side[:, W].min() for side in sides) <= 0:
             return {}
-        below = adopt(node + 1, (*path, branch)) | adopt(tree.right[node], (*path, branch.flipped()))
+        below = adopt(node + 1, (*path, branch)) | adopt(
+            tree.right[node], (*path, branch.flipped())
+        )
         matters = finder.evidence(path, branch) > 4 and gap(*map(as_cell, sides))[1] > LEAST_GAP
-        return {path: branch if branch.holds else branch.flipped(), **below} if below or matters else {}
+        return (
+            {path: branch if branch.holds else branch.flipped(), **below}
+            if below or matters
+            else {}
+        )
 
     return Sketch(adopt(0, ())).first(most_leaves - 1)  # type: ignore[arg-type]

@@ -45,7 +45,9 @@ class StoryFinder:
         """Stories of at most `room` splits inside the subgroup `base`, best first."""
         tests = self._values.scan(base, each=True).top(_SEEDS)
         tests += self._any_change.scan(base, each=True).top(_SEEDS)
-        seeds: list[tuple[Path, Split | None]] = [((), test) for test in {t.key: t for t in tests}.values()]
+        seeds: list[tuple[Path, Split | None]] = [
+            ((), test) for test in {t.key: t for t in tests}.values()
+        ]
         # Changes that cancel leave no trace in their column, but the mean moves in their context.
         if room > 1:
             for split in self._means.scan(base, each=True).top(2):
@@ -59,7 +61,9 @@ class StoryFinder:
 
     def evidence(self, path: Path, test: Split) -> float:
         """That the share of a subgroup which passes a test differs between the sides."""
-        passing, failing = (self.contrast.totals((*path, b))[:, ::3] for b in (test, test.flipped()))
+        passing, failing = (
+            self.contrast.totals((*path, b))[:, ::3] for b in (test, test.flipped())
+        )
         cell = as_cell(np.hstack([passing, failing]))
         return criteria.within(cell, 0.0) / self.contrast.design_effects[test.column]
 
@@ -122,7 +126,9 @@ class StoryFinder:
         if split is None or merit == REFUSED:
             return None
         own = histogram[:, layout.start[split.column] : layout.start[split.column + 1]]
-        return max((split, split.flipped()), key=lambda b: criteria.within(as_cell(b.bins @ own), 0.0))
+        return max(
+            (split, split.flipped()), key=lambda b: criteria.within(as_cell(b.bins @ own), 0.0)
+        )
 
 
 def _merit(story: Story) -> float:

@@ -151,7 +151,9 @@ class SubgroupTree:
             missing_left[node] = condition.missing != is_flipped
             if is_flipped:
                 left[node], right[node] = right[node], left[node]
-        views = [v if v.labels is None else replace(v, labels=(*codes[v.column],)) for v in features]
+        views = [
+            v if v.labels is None else replace(v, labels=(*codes[v.column],)) for v in features
+        ]
         no_values = np.zeros((count, 1))
         tree = Tree(left, right, feature, threshold, missing_left, no_values, None, categories)
         forest = Forest((tree,), len(views), np.zeros(1), np.zeros(1, np.int32), dtype=np.float64)
@@ -172,7 +174,9 @@ class _View:
         if self.labels is not None:
             return positions_in(column, self.labels)
         values = as_numbers(column)
-        return values if self.stand_in is None else np.where(values == self.stand_in, np.nan, values)
+        return (
+            values if self.stand_in is None else np.where(values == self.stand_in, np.nan, values)
+        )
 
 
 @dataclass(frozen=True, eq=False)

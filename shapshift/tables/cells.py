@@ -142,7 +142,9 @@ def _read_parquet(data: bytes, name: str) -> pa.Table:
 
     # One long text repeated takes no room in the file, so text is measured while still coded.
     texts = [
-        field.name for field in schema if field.type in (pa.string(), pa.large_string(), pa.binary())
+        field.name
+        for field in schema
+        if field.type in (pa.string(), pa.large_string(), pa.binary())
     ]
     file = parquet.ParquetFile(pa.BufferReader(data), metadata=metadata, read_dictionary=texts)
     table = file.read(use_threads=len(data) > 2**22)

@@ -72,12 +72,18 @@ def read_delimited(data: bytes, name: str) -> Grid:
 
 def _as_utf8(data: bytes, name: str) -> bytes:
     # No threshold: a table of codes is no prose, and would be judged too messy to be text.
-    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=np.inf, preemptive_behaviour=False)
+    matches = from_bytes(
+        data, cp_isolation=_ENCODINGS, threshold=np.inf, preemptive_behaviour=False
+    )
     match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     text = b"\0" if match is None else match.output()
-    if match is None or re.match(rb'\s*(<[!?a-zA-Z][^,;\n]*>|[\[{]\s*[\[{]|\{\s*"|%PDF)', text) or (
-        re.search(rb"[\0-\x08]", text[:1000].partition(b"\n")[0])
-        or text.count(b"\0", 0, 1000) > 100
+    if (
+        match is None
+        or re.match(rb'\s*(<[!?a-zA-Z][^,;\n]*>|[\[{]\s*[\[{]|\{\s*"|%PDF)', text)
+        or (
+            re.search(rb"[\0-\x08]", text[:1000].partition(b"\n")[0])
+            or text.count(b"\0", 0, 1000) > 100
+        )
     ):
         raise ShapShiftError(
             f"{name} is not a table that can be read. Save it as CSV in UTF-8, Excel or Parquet."

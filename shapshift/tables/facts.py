@@ -19,7 +19,9 @@ class ColumnFacts:
     has_missing: bool = False
     whole: bool = False  # every number is an integer
     zoned: bool = False  # dates have a time zone, and limits are in UTC
-    labels: tuple[Label, ...] | None = None  # all the categories or whole-number codes, if there are few
+    labels: tuple[Label, ...] | None = (
+        None  # all the categories or whole-number codes, if there are few
+    )
 
 
 def shared_kind(sides: Sequence[pd.Series]) -> Kind:

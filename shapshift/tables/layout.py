@@ -168,6 +168,8 @@ def _kind(text: str) -> str:
 def _counts_up(cells: list[str]) -> bool:
     """0, 1, 2 are the names that pandas gives to an array's columns."""
     names = [cell for cell in cells if cell]
-    return all(len(cell) < 5 and cell.isdecimal() for cell in names) and all(
-        int(after) == int(before) + 1 for before, after in pairwise(names)
-    ) and (len(names) > 1 or names == ["0"])
+    return (
+        all(len(cell) < 5 and cell.isdecimal() for cell in names)
+        and all(int(after) == int(before) + 1 for before, after in pairwise(names))
+        and (len(names) > 1 or names == ["0"])
+    )

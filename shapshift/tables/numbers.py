@@ -68,7 +68,9 @@ def has_codes(texts: pa.Array) -> bool:
     return not is_measured and bool((np.abs(np.asarray(long)) >= EXACT_WHOLE).any())
 
 
-def read_numbers(texts: pa.Array, mark: Mark, unit: str = "", hundredths: bool = True) -> np.ndarray:
+def read_numbers(
+    texts: pa.Array, mark: Mark, unit: str = "", hundredths: bool = True
+) -> np.ndarray:
     """float64 values of trimmed texts with this decimal mark; NaN for what is no such number.
 
     `unit` may stand beside any of them. If `hundredths`, 12% is 0.12.

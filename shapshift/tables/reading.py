@@ -119,9 +119,7 @@ def _plain(header: str) -> str:
     return re.sub(r"[\s_]+", " ", tidy(header)).casefold()
 
 
-def _checked(
-    types: Mapping[str, ColumnType], columns: list[str]
-) -> dict[str, ColumnType]:
+def _checked(types: Mapping[str, ColumnType], columns: list[str]) -> dict[str, ColumnType]:
     for name, column_type in types.items():
         if column_type not in COLUMN_TYPES:
             raise ShapShiftError(

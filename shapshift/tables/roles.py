@@ -17,7 +17,9 @@ Reason = Literal["split", "separates", "identifier", "leak", "constant"]
 
 _PEEK_ROWS = 1000
 _SEPARATION = {"number": 0.9, "category": 0.9, "date": 0.8}
-_ID_NAME = re.compile(r"(^|[\W_])(id|uuid|guid|key|index|unnamed)($|[\W_])|(?-i:[a-z](Id|ID)$)", re.I)
+_ID_NAME = re.compile(
+    r"(^|[\W_])(id|uuid|guid|key|index|unnamed)($|[\W_])|(?-i:[a-z](Id|ID)$)", re.I
+)
 _LEAK_ROWS = 20_000
 
 
@@ -76,7 +78,9 @@ def _screen(name: str, sides: Sequence[pd.Series]) -> SetAside | None:
     kind = shared_kind(sides)
     values = [np.sort(side) for side in _ordered(sides, kind, _PEEK_ROWS)]
     distinct, present = _distinct_and_present(values)
-    is_suspect = distinct < 3 and all(side[len(side) // 100] == side[-1 - len(side) // 100] for side in values)
+    is_suspect = distinct < 3 and all(
+        side[len(side) // 100] == side[-1 - len(side) // 100] for side in values
+    )
     is_suspect |= present < 10 or _separation(values, kind) > _SEPARATION[kind] - 0.15
     if kind == "category" and present >= _PEEK_ROWS and distinct == present:
         return SetAside(name, "identifier")
@@ -92,7 +96,9 @@ def _screen(name: str, sides: Sequence[pd.Series]) -> SetAside | None:
         return SetAside(name, "identifier")
     is_label = all(side[0] == side[-1] for side in values) and distinct == 2
     # On a handful of rows, any column may separate the sides by chance.
-    if not is_label and (min(map(len, values)) < 10 or _separation(values, kind) < _SEPARATION[kind]):
+    if not is_label and (
+        min(map(len, values)) < 10 or _separation(values, kind) < _SEPARATION[kind]
+    ):
         return None
     follows_split = is_label or (kind == "date" and not any(np.isnan(side[0]) for side in values))
     follows_split |= kind == "number" and _is_cut_in_two(values)
