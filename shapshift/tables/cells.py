@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from shapshift.errors import ShapShiftError
 from shapshift.tables import layout, limits
 from shapshift.tables.delimited import Grid, read_delimited
+from shapshift.tables.writing import counted, quoted
 
 Source = str | os.PathLike[str] | bytes
 
@@ -114,13 +115,13 @@ def _from_grid(grid: Grid, name: str) -> Cells:
     notes, totals_note = [], None
     if titles := [next(filter(None, row)) for row in grid.titles if any(row)]:
         notes.append(
-            f"{name}: skipped {layout.counted(len(titles), 'line')} above the header, "
-            f"starting with {layout.quoted(titles[0])}."
+            f"{name}: skipped {counted(len(titles), 'line')} above the header, "
+            f"starting with {quoted(titles[0])}."
         )
     is_empty = layout.empty_rows(table)
     if count := int(is_empty.sum()) + grid.blank_lines:
         table = table.filter(~is_empty)
-        notes.append(f"{name}: skipped {layout.counted(count, 'empty row')}.")
+        notes.append(f"{name}: skipped {counted(count, 'empty row')}.")
     if len(table) and layout.ends_in_totals(table):
         table = table[:-1]
         notes.append(totals_note := f"{name}: left out the last row, which holds the totals.")

@@ -11,7 +11,6 @@ import pyarrow.compute as pc
 from shapshift.errors import ShapShiftError
 from shapshift.tables.cells import Cells
 from shapshift.tables.columns import Kind
-from shapshift.tables.layout import counted, quoted
 from shapshift.tables.spellings import (
     COMMA,
     DAY_FIRST,
@@ -24,6 +23,7 @@ from shapshift.tables.spellings import (
     content_of,
     read_column,
 )
+from shapshift.tables.writing import counted, quoted
 
 
 class AmbiguousColumn(ShapShiftError):

@@ -74,7 +74,7 @@ def dates_from_numbers(numbers: np.ndarray) -> np.ndarray:
         fits = (low <= numbers) & (numbers < high)
         dates[fits] = np.datetime64(zero) + np.rint(numbers[fits] * unit).astype("timedelta64[ms]")
     for scale, first in ((1, ""), (100, "01"), (10_000, "0101")):
-        fits = (1800e4 <= numbers * scale) & (numbers * scale < 2200e4)
+        fits = (numbers * scale >= 1800e4) & (numbers * scale < 2200e4)
         digits = pa.array([f"{number:.0f}{first}" for number in numbers[fits]], pa.string())
         days = _each(
             digits.dictionary_encode(),

@@ -17,6 +17,7 @@ from pyarrow import csv as arrow_csv
 from shapshift.errors import ShapShiftError
 from shapshift.tables import layout, limits
 from shapshift.tables.numbers import looks_like_number
+from shapshift.tables.writing import counted
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SEPARATORS = "\t;,|"  # in order of preference, since commas also occur in numbers and names
@@ -209,8 +210,8 @@ def _refuse_line(data: bytes, separator: str, header_end: int, width: int, name:
             )
         if line > header_end and len(row) != width and "".join(row).strip():
             raise ShapShiftError(
-                f"Line {line:,} of {name} has {layout.counted(len(row), 'cell')}, where the table "
-                f"has {layout.counted(width, 'column')}. Correct or remove that line."
+                f"Line {line:,} of {name} has {counted(len(row), 'cell')}, where the table "
+                f"has {counted(width, 'column')}. Correct or remove that line."
             )
         line = reader.line_num + 1
     raise ShapShiftError(

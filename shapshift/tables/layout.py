@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from shapshift.errors import ShapShiftError
 from shapshift.tables.dates import looks_like_date
 from shapshift.tables.numbers import NO_VALUE, looks_like_number, read_numbers, unit_of
+from shapshift.tables.writing import quoted
 
 HEAD_ROWS = 100  # The header is sought among this many rows.
 _JUDGED_COLUMNS = 40  # Enough to tell names from values, however wide the table is.
@@ -26,15 +27,6 @@ def tidy(text: str) -> str:
         text = unicodedata.normalize("NFC", re.sub("[\xa0\u202f\u2009]", " ", text))
         text = text.strip("\ufeff\u200b")
     return text.strip()
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def quoted(text: str) -> str:
-    """A cell in a message."""
-    return f"'{text[:40]}…'" if len(text) > 40 else f"'{text}'"
 
 
 def usual_width(rows: list[list[str]]) -> int:

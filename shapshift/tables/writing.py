@@ -23,3 +23,12 @@ def write_date(microseconds: float) -> str:
     moment = np.datetime64(int(microseconds), "us")
     text = str(np.datetime_as_string(moment, unit="auto")).replace("T", " ")
     return text + ":00" if len(text) == len("2000-01-01 00") else text
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def quoted(text: str) -> str:
+    """A cell in a message."""
+    return f"'{text[:40]}…'" if len(text) > 40 else f"'{text}'"
