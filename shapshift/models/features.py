@@ -30,8 +30,8 @@ class Blank:
     dtype: type | None = None  # in which the two are compared
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
-        rounded = values.astype(self.dtype or values.dtype, copy=False)
-        return np.where(np.abs(rounded - float(self.value)) <= self.within, np.nan, values)
+        compared = values.astype(self.dtype or values.dtype, copy=False)
+        return np.where(np.abs(compared - float(self.value)) <= self.within, np.nan, values)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,11 +64,27 @@ class Feature:
                     values = step(values)
         return values
 
+    def slot_values(self, dtype: type) -> np.ndarray:
+        """What the trees see for each slot of the vocabulary."""
+        assert self.vocabulary is not None
+        return rounded(self.compute(np.arange(self.vocabulary.missing + 1)), dtype)
+
     def as_number(self) -> "Feature":
         """Note that the model computes with this feature."""
         if self.source and self.is_unscaled and self.source.takes == "anything":
             self.source.takes = "numbers"
         return self
+
+    def as_text(self) -> "Feature":
+        """Note that the model reads this feature as text, with "nan" for a missing value."""
+        if self.source and self.is_unscaled and not self.steps:
+            self.source.takes = "text"
+        return self
+
+
+def rounded(values: np.ndarray, dtype: type) -> np.ndarray:
+    with np.errstate(over="ignore", invalid="ignore"):
+        return values.astype(dtype)
 
 
 def coded(feature: Feature, vocabulary: Vocabulary) -> Feature:

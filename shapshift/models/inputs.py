@@ -22,7 +22,7 @@ class Input:
     columns: list[pd.Series]  # from each table; empty if absent, and once the model is bound
     is_needed: bool = False
     is_filled: bool = False  # whether an imputer or encoder deals with its missing values
-    takes: Literal["anything", "numbers", "labels", "categorical", "text"] = "anything"
+    takes: Literal["anything", "numbers", "dates", "labels", "categorical", "text"] = "anything"
     vocabulary: "Vocabulary | None" = None
     dtype: np.dtype = field(init=False)  # in which the library gets it as numbers
 
@@ -45,13 +45,15 @@ class Input:
             return "number"
         if self.takes == "anything":
             return None
+        if self.takes == "dates":
+            return "date"
         return "number" if self.takes == "numbers" else "category"
 
     def numbers(self, table: pd.DataFrame) -> np.ndarray:
         column = table[self.header]
         if isinstance(column.dtype, np.dtype) and column.dtype.kind in "fiub":
             return column.to_numpy()
-        if column.dtype.kind in "mM" and column.notna().any():
+        if column.dtype.kind in "mM" and self.takes != "dates" and column.notna().any():
             raise ShapShiftError(
                 f"Column '{self.header}' holds dates or durations, but the model takes numbers "
                 "there. Convert it as it was converted for training."
@@ -70,7 +72,7 @@ class Input:
         if self.takes == "text":
             codes, labels = as_categories(column)
             return np.array([*map(str, labels), "nan"], object)[codes]
-        if self.takes == "numbers":
+        if self.takes in ("numbers", "dates"):
             values = self.numbers(table)
             return values.astype(np.result_type(values, self.dtype), copy=False)
         return column.reset_index(drop=True)

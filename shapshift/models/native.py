@@ -10,7 +10,7 @@ import pandas as pd
 from shapshift.models.features import Feature
 from shapshift.models.inputs import Vocabulary, missing_refused
 from shapshift.models.readers.base import Reading, Unreadable
-from shapshift.models.translation import Translator, slot_values
+from shapshift.models.translation import Translator
 from shapshift.tables.conditions import Condition
 from shapshift.trees.form import LEAF, Forest, Tree
 from shapshift.trees.routing import Router
@@ -40,7 +40,7 @@ class Trees:
         self._lookups: dict[Vocabulary, list[tuple[int, np.ndarray]]] = {}
         for index, feature in enumerate(features):
             if feature.vocabulary and not self._is_opaque:
-                values = slot_values(feature, forest.dtype)
+                values = feature.slot_values(forest.dtype)
                 self._lookups.setdefault(feature.vocabulary, []).append((index, values))
 
     def encode(self, table: pd.DataFrame) -> np.ndarray:

@@ -12,6 +12,7 @@ import pandas as pd
 
 from shapshift.models.features import Blank, Feature, Fill, Step
 from shapshift.models.inputs import Vocabulary
+from shapshift.tables.columns import as_numbers
 
 # Stands in for infinity where a library refuses it. Scaling must still leave it within float32.
 HUGE = 1e30
@@ -82,10 +83,19 @@ def _feature_union(step: Any, block: Block) -> Block:
     return Block(features, any(part.is_sparse for part in parts))
 
 
+def dates_as_numbers(table: pd.DataFrame) -> np.ndarray:
+    """The step for dates and durations in a model trained here. Saved models name it."""
+    return np.column_stack([as_numbers(table[header]) for header in table.columns])
+
+
 def _function(step: Any, block: Block) -> Block:
     function = step.func.func if isinstance(step.func, partial) else step.func
     if function is None:
         return block
+    if function is dates_as_numbers and all(f.is_unscaled and not f.steps for f in block.features):
+        for source in filter(None, (feature.source for feature in block.features)):
+            source.takes = "dates"
+        return Block([replace(feature, dtype=np.dtype(np.float64)) for feature in block.features])
     # HistGradientBoosting passes its numeric columns through this.
     if getattr(function, "__module__", None) == "sklearn.utils.validation":
         return Block([feature.as_number() for feature in block.features])
@@ -205,6 +215,8 @@ def _indicator(step: Any, block: Block) -> Block:
 
 def _encoder(step: Any, block: Block) -> Block:
     """Ask the encoder itself what each label becomes, an unseen one and a missing value too."""
+    if type(step).__name__ == "OrdinalEncoder" and all(f.vocabulary for f in block.features):
+        return _recoder(step, block)
     if not all(feature.is_unscaled for feature in block.features) or any(
         categories.dtype.kind in "mM" for categories in step.categories_
     ):
@@ -212,15 +224,7 @@ def _encoder(step: Any, block: Block) -> Block:
     is_strict = getattr(step, "handle_unknown", None) == "error"
     pairs = zip(block.features, step.categories_, strict=True)
     vocabularies, probes = zip(*(_probe(f, known, is_strict) for f, known in pairs), strict=True)
-    twin = copy.copy(step)
-    vars(twin).pop("feature_names_in_", None)
-    twin._sklearn_output_config = {"transform": "default"}
-    twin.sparse_output = True  # Thousands of labels would make a dense answer huge.
-    rows = np.arange(max(map(len, probes)))
-    columns = (probe[rows % len(probe)] for probe in probes)
-    with warnings.catch_warnings(action="ignore"):
-        answer = twin.transform(pd.DataFrame(dict(enumerate(map(_as_typed, columns)))))
-    answer = answer.tocsc() if hasattr(answer, "tocsc") else answer
+    answer = _encoded(step, probes)
     widths = getattr(step, "_n_features_outs", answer.shape[1] // len(probes))
     owners = np.repeat(np.arange(len(probes)), widths)
     features = [
@@ -233,6 +237,30 @@ def _encoder(step: Any, block: Block) -> Block:
         for index, owner in enumerate(owners)
     ]
     return Block(features, getattr(step, "sparse_output", False))
+
+
+def _recoder(step: Any, block: Block) -> Block:
+    """An ordinal encoder of another encoder's codes, as inside HistGradientBoosting."""
+    if step.handle_unknown == "error" or any(f.is_opaque for f in block.features):
+        raise Untraceable
+    answer = _encoded(step, [feature.slot_values(np.float64) for feature in block.features])
+    lookups = ((partial(_look_up, answer, index),) for index in range(len(block.features)))
+    return Block(
+        [replace(f, steps=steps) for f, steps in zip(block.features, lookups, strict=True)]
+    )
+
+
+def _encoded(step: Any, probes: Sequence[np.ndarray]) -> Any:
+    """An encoder's answer to a column of values for each of its inputs; short ones repeat."""
+    twin = copy.copy(step)
+    vars(twin).pop("feature_names_in_", None)
+    twin._sklearn_output_config = {"transform": "default"}
+    twin.sparse_output = True  # Thousands of labels would make a dense answer huge.
+    rows = np.arange(max(map(len, probes)))
+    columns = (probe[rows % len(probe)] for probe in probes)
+    with warnings.catch_warnings(action="ignore"):
+        answer = twin.transform(pd.DataFrame(dict(enumerate(map(_as_typed, columns)))))
+    return answer.tocsc() if hasattr(answer, "tocsc") else answer
 
 
 def _as_typed(values: np.ndarray) -> pd.Series:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from pandas.api.types import infer_dtype
 
-from shapshift.models.features import Blank, Feature
+from shapshift.models.features import Blank, Feature, rounded
 from shapshift.models.inputs import loose_label
 from shapshift.tables.columns import Label, as_numbers, kind_of
 from shapshift.tables.conditions import Condition, Membership, Threshold
@@ -57,7 +57,7 @@ class Translator:
     def _on_labels(self, feature: Feature, tree: Tree, nodes: list[int]) -> list[Membership]:
         vocabulary = feature.vocabulary
         assert vocabulary is not None
-        values = slot_values(feature, self._dtype)
+        values = feature.slot_values(self._dtype)
         labels = np.array(list(vocabulary.slots), object)
         slots = np.array(list(vocabulary.slots.values()), np.intp)
         made: dict[bytes, Membership] = {}  # Large trees repeat their splits.
@@ -86,7 +86,7 @@ class Translator:
         thresholds, which = np.unique(tree.threshold[nodes], return_inverse=True)
         limits = _limits(feature, thresholds, self._dtype)[which].tolist()
         stand_ins = column.stand_ins.tolist()
-        probes = _rounded(feature.compute(np.array([np.nan, 0, 1, *stand_ins])), self._dtype)
+        probes = rounded(feature.compute(np.array([np.nan, 0, 1, *stand_ins])), self._dtype)
         routes = np.where(
             np.isnan(probes), tree.missing_left[nodes, None], probes <= tree.threshold[nodes, None]
         ).tolist()
@@ -130,17 +130,6 @@ def _threshold(
     return Threshold(header, limit, missing=missing, stand_in=stand_in)
 
 
-def slot_values(feature: Feature, dtype: type) -> np.ndarray:
-    """What the trees see for each slot of a feature's vocabulary."""
-    assert feature.vocabulary is not None
-    return _rounded(feature.compute(np.arange(feature.vocabulary.missing + 1)), dtype)
-
-
-def _rounded(values: np.ndarray, dtype: type) -> np.ndarray:
-    with np.errstate(over="ignore"):
-        return values.astype(dtype)
-
-
 def _goes_left(tree: Tree, node: int, values: np.ndarray) -> np.ndarray:
     if node in tree.categories:
         passes = np.isin(np.floor(values), tree.categories[node])
@@ -163,7 +152,7 @@ def _limits(feature: Feature, thresholds: np.ndarray, dtype: type) -> np.ndarray
     keys = np.zeros(len(thresholds), np.uint64)
     for bit in range(63, -1, -1):
         trial = keys | np.uint64(1 << bit)
-        values = _rounded(feature.compute(_unordered(trial), blanks=False), dtype)
+        values = rounded(feature.compute(_unordered(trial), blanks=False), dtype)
         passes = (trial < lowest) | ((trial <= highest) & (values <= thresholds))
         keys = np.where(passes, trial, keys)
     return _unordered(keys)
@@ -171,12 +160,12 @@ def _limits(feature: Feature, thresholds: np.ndarray, dtype: type) -> np.ndarray
 
 def _float32_limits(thresholds: np.ndarray) -> np.ndarray:
     """Halfway to the next float32, or just under that if a tie would round up."""
-    below = _rounded(thresholds, np.float32)
+    below = rounded(thresholds, np.float32)
     with np.errstate(over="ignore"):
         below = np.where(below > thresholds, np.nextafter(below, -np.inf), below)
         above = np.nextafter(below, np.inf).astype(np.float64)
     halfway = (below.astype(np.float64).clip(-(2.0**128)) + above.clip(max=2.0**128)) / 2
-    is_left = _rounded(halfway, np.float32) <= below
+    is_left = rounded(halfway, np.float32) <= below
     return np.where(is_left, halfway, np.nextafter(halfway, -np.inf))
 
 

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -75,6 +76,9 @@ class Reader:
     def read_trees(self) -> Reading | None:
         return None
 
+    def check(self) -> None:
+        """Refuse trees that would lead their library astray, whether or not we can read them."""
+
     def describe(self, family: str, trees: int) -> None:
         role = "regressor" if self.classes is None else "classifier"
         self.name = f"{family} {role}, {trees:,} tree{'s' * (trees != 1)}"
@@ -84,6 +88,24 @@ def is_a(thing: Any, module: str, *classes: str) -> bool:
     """`isinstance` that imports nothing: if the library is not loaded, it did not make `thing`."""
     found = (getattr(sys.modules.get(module), name, None) for name in classes)
     return isinstance(thing, tuple(kind for kind in found if kind))
+
+
+def optional_library(module: str) -> Any:
+    try:
+        return import_module(module)
+    except ImportError:
+        raise ShapShiftError(
+            f"This model needs {module}, which is not installed. Install it with: "
+            f"pip install {'onnx onnxruntime' if 'onnx' in module else module}"
+        ) from None
+
+
+def misfit() -> ShapShiftError:
+    return ShapShiftError("The model is damaged: its trees do not fit together. Save it again.")
+
+
+def set_bits(words: np.ndarray) -> np.ndarray:
+    return np.flatnonzero(np.unpackbits(words.astype("<u4").view(np.uint8), bitorder="little"))
 
 
 def recorded_columns(estimator: Any) -> tuple[list[str] | None, int | None]:

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from shapshift.errors import ShapShiftError
 from shapshift.models.features import Feature
 from shapshift.models.pipelines import Block, trace
 from shapshift.models.readers.base import (
@@ -16,11 +15,13 @@ from shapshift.models.readers.base import (
     identity,
     is_a,
     largest,
+    misfit,
     require_size,
+    set_bits,
     sigmoid,
     softmax,
 )
-from shapshift.trees.form import Forest, Tree, checked_tree
+from shapshift.trees.form import LEAF, Forest, Tree, checked_tree
 
 _NUMERIC_MODULES = ("linear_model", "svm", "neural_network", "neighbors", "naive_bayes")
 
@@ -47,6 +48,8 @@ def read_scikit(estimator: Any) -> Reader:
 
 def read_tree(tree: Any, width: int, scale: float = 1.0) -> Tree:
     """One of scikit-learn's low-level `Tree` objects, checked."""
+    if tree.node_count > tree.capacity or tree.children_left.min(initial=0) < LEAF:
+        raise misfit()
     return checked_tree(
         left=tree.children_left,
         right=tree.children_right,
@@ -69,6 +72,10 @@ class _ForestReader(Reader):
         if members[0] is estimator:
             self.name = self.name.replace("1 tree", f"{estimator.get_n_leaves():,} leaves")
 
+    def check(self) -> None:
+        for member in self._members:
+            read_tree(member.tree_, self.estimator.n_features_in_)
+
     def read_trees(self) -> Reading:
         require_size(sum(member.tree_.node_count for member in self._members))
         width = self.estimator.n_features_in_
@@ -84,6 +91,13 @@ class _BoostingReader(Reader):
     def __init__(self, estimator: Any) -> None:
         super().__init__(estimator)
         self.describe("Gradient boosting", estimator.estimators_.size)
+
+    def check(self) -> None:
+        model, width = self.estimator, self.estimator.n_features_in_
+        spans = {read_tree(member.tree_, width).value.shape[1] for member in model.estimators_.flat}
+        outputs = model._raw_predict_init(np.zeros((1, width), np.float32)).shape[1]
+        if spans != {1} or model.estimators_.shape[1] != outputs:
+            raise misfit()
 
     def read_trees(self) -> Reading:
         model, width = self.estimator, self.estimator.n_features_in_
@@ -121,12 +135,20 @@ class _HistogramReader(Reader):
 
     def trace(self, block: Block) -> list[Feature]:
         encoder = self.estimator._preprocessor  # It also moves the categories to the front.
-        if encoder is not None and any(feature.is_opaque for feature in block.features):
-            raise Unreadable("their categories come from a step that ShapShift cannot follow")
         traced = trace(encoder, block)
         if encoder is not None and any(feature.is_opaque for feature in traced.features):
-            raise Unreadable("their categories are encoded twice")
+            raise Unreadable("their categories come from a step that ShapShift cannot follow")
         return super().trace(traced)
+
+    def check(self) -> None:
+        model = self.estimator
+        is_categorical = model._bin_mapper.is_categorical_ != 0
+        if len(is_categorical) != model.n_features_in_:
+            raise misfit()
+        for member in (member for iteration in model._predictors for member in iteration):
+            tree = read_predictor(member, model.n_features_in_)
+            if not is_categorical[tree.feature[list(tree.categories)]].all():
+                raise misfit()
 
     def read_trees(self) -> Reading:
         model, width = self.estimator, self.estimator.n_features_in_
@@ -147,7 +169,7 @@ def read_predictor(predictor: Any, width: int) -> Tree:
     is_split = nodes["is_leaf"] == 0
     sets = np.flatnonzero(is_split & (nodes["is_categorical"] != 0))
     if len(sets) and (bitsets.shape[1:] != (8,) or nodes["bitset_idx"][sets].max() >= len(bitsets)):
-        raise ShapShiftError("The model is damaged: a split has no categories. Save it again.")
+        raise misfit()
     return checked_tree(
         left=np.where(is_split, nodes["left"].astype(np.int64), -1),
         right=nodes["right"],
@@ -159,7 +181,3 @@ def read_predictor(predictor: Any, width: int) -> Tree:
         categories={node: set_bits(bitsets[nodes["bitset_idx"][node]]) for node in sets},
         feature_count=width,
     )
-
-
-def set_bits(words: np.ndarray) -> np.ndarray:
-    return np.flatnonzero(np.unpackbits(words.astype("<u4").view(np.uint8), bitorder="little"))

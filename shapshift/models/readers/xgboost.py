@@ -15,6 +15,7 @@ from shapshift.models.features import Blank, Feature, coded
 from shapshift.models.inputs import Input, Vocabulary, holds_text, loose_label
 from shapshift.models.pipelines import Block
 from shapshift.models.readers.base import (
+    MAX_NODES,
     Link,
     Reader,
     Reading,
@@ -23,6 +24,7 @@ from shapshift.models.readers.base import (
     identity,
     is_a,
     largest,
+    misfit,
     require_size,
     sigmoid,
     softmax,
@@ -73,6 +75,7 @@ class XGBoostReader(Reader):
 
         trees = learner["gradient_booster"].get("gbtree", learner["gradient_booster"])["model"]
         self._stored_labels = trees.get("cats", {}).get("enc", [])
+        self._tree_count = len(trees.get("trees", ()))
         self._categories: dict[int, pd.Index] = {}
         self._forest: Forest | Unreadable
         try:
@@ -146,6 +149,13 @@ class XGBoostReader(Reader):
             matrix[cells.row, cells.col] = cells.data
         return Blank(self._missing, dtype=np.float32)(matrix)
 
+    def check(self) -> None:
+        if isinstance(self._forest, Unreadable) and self._tree_count:
+            raise ShapShiftError(
+                f"The model has more than the limit of {MAX_NODES:,} nodes. Add its predictions "
+                "to the table, and use that column."
+            )
+
     def read_trees(self) -> Reading:
         if isinstance(self._forest, Unreadable):
             raise self._forest
@@ -178,14 +188,10 @@ class XGBoostReader(Reader):
         first_output = np.array(model["tree_info"][:count], np.int32)
         spans = {tree.value.shape[1] for tree in trees}
         if len(trees) != len(first_output) or len(spans) > 1 or first_output.min() < 0:
-            raise _damaged()
+            raise misfit()
         if first_output.max() + spans.pop() > len(base):
-            raise _damaged()
+            raise misfit()
         return Forest(trees, width, base, first_output)
-
-
-def _damaged() -> ShapShiftError:
-    return ShapShiftError("The model is damaged: its trees do not fit together. Save it again.")
 
 
 def _tree(member: dict[str, Any], weight: float, width: int) -> Tree:
@@ -199,8 +205,8 @@ def _tree(member: dict[str, Any], weight: float, width: int) -> Tree:
         value = leaf_values[np.where(left < 0, right, 0)]
     sets = zip(member["categories_segments"], member["categories_sizes"], strict=True)
     codes = np.array(member["categories"], np.int64)
-    if ((codes < 0) | (codes >= _LARGEST_CODE)).any():
-        raise _damaged()
+    if ((codes < 0) | (codes >= _LARGEST_CODE)).any() or left.min(initial=0) < -1:
+        raise misfit()
     categories = {
         node: codes[start : start + size]
         for node, (start, size) in zip(member["categories_nodes"], sets, strict=True)

@@ -1,0 +1,114 @@
+"""Models from files, and a model as a file.
+
+Native parsers can crash or hang on a damaged file, so a process of its own opens each one first.
+"""
+
+import io
+import os
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+from typing import Any
+
+from shapshift.errors import ShapShiftError
+from shapshift.models.formats import MAX_MODEL_BYTES, check_size, damaged, format_of, parse
+from shapshift.models.functions import first_line
+
+__all__ = ["MAX_MODEL_BYTES", "PickleRefused", "load_model", "load_upload", "model_bytes"]
+
+MODEL_SUFFIXES = ("skops", "json", "ubj", "txt", "cbm", "onnx")
+REFUSED = 3  # the trial's exit code when it has printed a reason
+
+_TRIAL_SECONDS = 60  # and one more for each megabyte
+
+
+class PickleRefused(ShapShiftError):
+    """`command` is the line of Python that converts the file; the message ends with it."""
+
+    def __init__(self, name: str) -> None:
+        self.command = (
+            f"import joblib, skops.io; skops.io.dump(joblib.load({name!a}), 'model.skops')"
+        )
+        self.reason = (
+            f"'{name}' is a pickle or joblib file, which can run code, so it is not accepted as "
+            "an upload. If you trust it, convert it in Python and upload the result:"
+        )
+        super().__init__(f"{self.reason} {self.command}")
+
+
+def load_model(path: str | os.PathLike[str], *, missing: float | None = None) -> Any:
+    """The model in a file on your own disk. Pickle and joblib files run code: trust them first.
+
+    `missing` is the value that stood for a missing one in training, which XGBoost's files omit.
+    """
+    path = Path(path).expanduser()
+    try:
+        with path.open("rb") as file:
+            if format_of(file.read(4096)) == "pickle":
+                return _unpickled(path)
+        check_size(path.stat().st_size, path.name)
+        data = path.read_bytes()
+    except OSError as error:
+        raise ShapShiftError(
+            f"'{path}' cannot be read: {error.strerror}. Check the path."
+        ) from None
+    return load_upload(data, path.name, missing=missing)
+
+
+def load_upload(data: bytes, name: str, *, missing: float | None = None) -> Any:
+    """The model in a file from someone else. Its content decides its format, never its name."""
+    check_size(len(data), name)
+    kind = format_of(data[:4096])
+    if kind == "pickle":
+        raise PickleRefused(name)
+    if kind is None:
+        raise ShapShiftError(
+            f"'{name}' is not a model file that ShapShift knows. Use skops, XGBoost JSON or UBJ, "
+            "LightGBM text, CatBoost's cbm, or ONNX."
+        )
+    _try_elsewhere(data, name)
+    return parse(data, name, missing)
+
+
+def model_bytes(estimator: Any) -> bytes:
+    """The content of a .skops file that `load_upload` and `load_model` take."""
+    import skops.io
+
+    buffer = io.BytesIO()
+    skops.io.dump(estimator, buffer, compression=zipfile.ZIP_DEFLATED)
+    return buffer.getvalue()
+
+
+def _unpickled(path: Path) -> Any:
+    import joblib
+
+    try:
+        return joblib.load(path)
+    except Exception as error:
+        raise ShapShiftError(
+            f"'{path.name}' cannot be loaded: {first_line(error)}. Check that the file is whole, "
+            "and install the libraries and versions that saved it."
+        ) from error
+
+
+def _try_elsewhere(data: bytes, name: str) -> None:
+    command = [sys.executable, "-P", "-m", "shapshift.models.trial", ascii(name)]
+    # From a checkout the package is found only through this process's path.
+    paths = os.pathsep.join(str(Path(entry).resolve()) for entry in sys.path)
+    threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+    try:
+        trial = subprocess.run(
+            command,
+            input=data,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env={**os.environ, **threads, "PYTHONPATH": paths},
+            timeout=_TRIAL_SECONDS + len(data) / 1e6,
+        )
+    except subprocess.TimeoutExpired:
+        raise damaged(name, "it did not finish loading") from None
+    if trial.returncode == REFUSED:
+        raise ShapShiftError(trial.stdout.decode())
+    if trial.returncode:
+        raise damaged(name, "its library crashed on it")

@@ -1,0 +1,38 @@
+"""CatBoost's models, known by their predictions: its exports omit the labels of categories."""
+
+from typing import Any
+
+import numpy as np
+
+from shapshift.models.features import Feature
+from shapshift.models.pipelines import Block
+from shapshift.models.readers.base import Reader, largest
+
+
+class CatBoostReader(Reader):
+    def __init__(self, estimator: Any) -> None:
+        super().__init__(estimator)
+        names = estimator.feature_names_
+        self.width = len(names)
+        self.names = None if names == [str(index) for index in range(self.width)] else names
+        if self.classes:
+            self.outputs = ("probability", "label", "entropy", "margin")
+        self.describe("CatBoost", estimator.tree_count_)
+
+    def predict(self, rows: Any) -> Any:
+        if self.classes is None:
+            return self.estimator.predict(rows)
+        return self.estimator.predict(rows, prediction_type="Probability")
+
+    def margin(self, rows: Any) -> Any:
+        return self.estimator.predict(rows, prediction_type="RawFormulaVal")
+
+    def label(self, rows: Any) -> Any:
+        if hasattr(self.estimator, "predict_proba"):  # It may have a threshold of its own.
+            return np.ravel(self.estimator.predict(rows))
+        return np.array(self.classes, object)[largest(self.predict(rows)).astype(int)]
+
+    def trace(self, block: Block) -> list[Feature]:
+        model = self.estimator
+        text = {*model.get_cat_feature_indices(), *model.get_text_feature_indices()}
+        return [f.as_text() if i in text else f.as_number() for i, f in enumerate(block.features)]

@@ -1,0 +1,103 @@
+import numpy as np
+import pandas as pd
+import pytest
+import xgboost
+
+from shapshift.models.binding import bind_model
+from tests.models.zoo import NUMBERS, TEXT, check_native, customers, native_answer, target_for
+
+FEW = {"n_estimators": 4, "max_depth": 4, "n_jobs": 1, "enable_categorical": True}
+
+
+def categorical(table):
+    return table.astype(dict.fromkeys(TEXT, "category"))
+
+
+def booster_answer(booster, table):
+    return booster.predict(xgboost.DMatrix(table, enable_categorical=True)).reshape(len(table), -1)
+
+
+@pytest.mark.parametrize(
+    ("task", "options"),
+    [
+        ("value", {}),
+        ("value", {"objective": "reg:absoluteerror"}),
+        ("value", {"objective": "reg:pseudohubererror"}),
+        ("value", {"objective": "reg:quantileerror", "quantile_alpha": [0.1, 0.9]}),
+        ("value", {"booster": "dart", "rate_drop": 0.5}),
+        ("value", {"tree_method": "approx", "gamma": 20, "max_cat_to_onehot": 10}),
+        ("count", {"objective": "count:poisson"}),
+        ("count", {"objective": "reg:gamma"}),
+        ("count", {"objective": "reg:tweedie"}),
+        ("count", {"objective": "reg:squaredlogerror"}),
+        ("count", {"objective": "survival:cox"}),
+        ("binary", {}),
+        ("multi", {}),
+        ("multi", {"num_parallel_tree": 2, "subsample": 0.7}),
+        ("multi", {"multi_strategy": "multi_output_tree"}),
+    ],
+)
+def test_wrappers_and_boosters(task, options):
+    table, signal = customers()
+    table = table[NUMBERS] if "multi_strategy" in options else categorical(table)
+    kind = xgboost.XGBClassifier if task in ("binary", "multi") else xgboost.XGBRegressor
+    estimator = kind(**FEW, **options).fit(table, target_for(task, signal))
+    check_native(estimator, table)
+    check_native(estimator.get_booster(), table, booster_answer)
+
+
+@pytest.mark.parametrize("objective", ["binary:logitraw", "binary:hinge", "multi:softmax"])
+def test_objectives_without_probabilities(objective):
+    table, signal = customers()
+    target = target_for("multi" if "multi" in objective else "binary", signal)
+    estimator = xgboost.XGBClassifier(objective=objective, **FEW).fit(table[NUMBERS], target)
+    model = bind_model(estimator, [table])
+    raw = model.trees.router.raw(model.trees.router.leaves(model.trees.encode(table)))
+    margin = estimator.predict(table[NUMBERS], output_margin=True)
+    np.testing.assert_allclose(raw, margin.reshape(raw.shape), atol=1e-5)
+    np.testing.assert_array_equal(model.trees.winner(raw), estimator.predict(table[NUMBERS]))
+
+
+def test_early_stopping_and_dead_nodes():
+    table, signal = customers()
+    table = table[NUMBERS]
+    estimator = xgboost.XGBRegressor(
+        early_stopping_rounds=2, learning_rate=1, tree_method="exact", gamma=3, n_jobs=1
+    )
+    estimator.fit(table[:200], signal[:200], eval_set=[(table[200:], signal[200:])], verbose=False)
+    wrapper = check_native(estimator, table)
+    booster = check_native(estimator.get_booster(), table, booster_answer)
+    assert len(wrapper.trees.router.forest.trees) + 2 == len(booster.trees.router.forest.trees)
+
+
+def test_a_stand_in_for_missing_values():
+    table, signal = customers()
+    table = table[NUMBERS].fillna(-999)
+    check_native(xgboost.XGBRegressor(missing=-999, **FEW).fit(table, signal), table)
+
+
+@pytest.mark.parametrize("labels", [["Bonn", "Köln", "Zürich", "Århus"], [30, 10, 40, 20]])
+def test_labels_are_matched_as_plain_values(labels):
+    codes = np.random.default_rng(0).integers(0, 4, 200)
+    table = pd.DataFrame({"city": pd.Categorical.from_codes(codes, labels)})
+    estimator = xgboost.XGBRegressor(**FEW).fit(table, codes % 3)
+    plain = table.astype(type(labels[0]))
+    model = bind_model(estimator, [plain])
+    np.testing.assert_allclose(native_answer(model, plain)[:, 0], estimator.predict(table), 1e-6)
+
+
+def test_an_unseen_label_goes_where_xgboost_sends_it():
+    table, signal = customers()
+    estimator = xgboost.XGBRegressor(**FEW).fit(categorical(table), signal)
+    table["city"] = table.city.replace("Berlin", "Celle")
+    model = bind_model(estimator, [table])
+    expected = estimator.predict(categorical(table))
+    np.testing.assert_allclose(native_answer(model, table)[:, 0], expected, atol=1e-5)
+
+
+def test_a_linear_booster_is_a_black_box():
+    table, signal = customers(gaps=False)
+    estimator = xgboost.XGBRegressor(booster="gblinear", n_estimators=3, n_jobs=1)
+    model = bind_model(estimator.fit(table[NUMBERS], signal), [table])
+    assert model.trees is None
+    np.testing.assert_allclose(model.predict(table)[:, 0], estimator.predict(table[NUMBERS]))
