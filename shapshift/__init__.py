@@ -11,11 +11,13 @@ if TYPE_CHECKING:
     from shapshift.api.features import tree_shap
     from shapshift.api.timeline import Timeline, timeline
     from shapshift.models.loading import load_model
+    from shapshift.results.names import Names
     from shapshift.tables.reading import read_table
 
 # Imported on first use, so that `import shapshift` and `--help` answer at once.
 _HOMES = {
     "Explanation": "api.explanation",
+    "Names": "results.names",
     "Timeline": "api.timeline",
     "explain": "api.explain",
     "load_explanation": "api.explanation",
@@ -27,6 +29,7 @@ _HOMES = {
 
 __all__ = [
     "Explanation",
+    "Names",
     "ShapShiftError",
     "Timeline",
     "explain",

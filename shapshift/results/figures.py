@@ -24,8 +24,8 @@ class Tally:
 
     sums: np.ndarray  # (groups, nodes, sums), filled at the leaves; see trees.tally
     centre: float  # subtracted from every score
-    # With `unit=`: a matrix whose rows are the units' W and WF for each group and node, or any
-    # other with the same Gram matrix; and the number of units in each group.
+    # With `unit=`: a unit's W and WF for each group and node form a vector, and this sparse matrix
+    # is the sum of those vectors' outer products; then the number of units in each group.
     units: Any = None
     unit_counts: np.ndarray | None = None
 
@@ -34,9 +34,8 @@ class Tally:
             return Tally(self.sums[[p, q]], self.centre)
         width = 2 * self.sums.shape[1]
         columns = np.concatenate([group * width + np.arange(width) for group in (p, q)])
-        return Tally(
-            self.sums[[p, q]], self.centre, self.units[:, columns], self.unit_counts[[p, q]]
-        )
+        products = self.units[:, columns][columns]
+        return Tally(self.sums[[p, q]], self.centre, products, self.unit_counts[[p, q]])
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,6 +106,25 @@ def measure(choice: Choice, tally: Tally, looks: int = 1) -> Figures:
     )
 
 
+def mean_margins(tally: Tally) -> tuple[np.ndarray, np.ndarray]:
+    """Each group's mean, and half the width of its 95% interval; NaN with too few rows."""
+    totals = tally.sums.sum(1)
+    variance = variance_of_means(totals)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        mean, freedom = totals[:, WF] / totals[:, W], totals[:, W] ** 2 / totals[:, WW] - 1
+    margin = np.full(len(mean), np.nan)
+    for group in np.flatnonzero(freedom > 1e-9):
+        if tally.unit_counts is not None:
+            influence = np.zeros((2, tally.sums.shape[1], 2))
+            influence[0] = np.array([-mean[group], 1]) / totals[group, W]
+            variance[group] = _unit_variance(tally.pair(group, group), influence)
+            freedom[group] = tally.unit_counts[group] - 1
+        if freedom[group]:
+            quantile = normal_or_t_quantile(1 - FALSE_ALARMS / 2, freedom[group])
+            margin[group] = quantile * math.sqrt(variance[group])
+    return mean + tally.centre, margin
+
+
 def variance_of_means(totals: np.ndarray) -> np.ndarray:
     """Of the weighted mean in each cell of a tally, if rows are independent."""
     with np.errstate(invalid="ignore", divide="ignore"):
@@ -135,8 +153,8 @@ def _shift_influence(totals: np.ndarray, mean: np.ndarray) -> np.ndarray:
 
 def _unit_variance(tally: Tally, influence: np.ndarray) -> float:
     assert tally.unit_counts is not None
-    sways, count = tally.units @ influence.ravel(), tally.unit_counts.min()
-    return float(sways @ sways) * count / max(count - 1, 1)
+    sway, count = influence.ravel(), tally.unit_counts.min()
+    return max(float(sway @ (tally.units @ sway)), 0.0) * count / max(count - 1, 1)
 
 
 def _allow_for_units(

@@ -112,7 +112,7 @@ class History:
         return table.rename(columns={"period": "peak"}).reset_index(drop=True)
 
     def summary(self) -> str:
-        texts = alerts(self.setting, self.names)
+        texts = alerts(self.setting, replace(self.names, p="earlier periods", q="later ones"))
         name = self.peak.output_name
         if self.onsets.empty:
             texts.append(

@@ -94,13 +94,17 @@ def notes(setting: Setting, names: Names) -> list[str]:
     ]
     if counts:
         texts.append(f"Left out for having no score: {listed(counts)}.")
-    # The user's own split columns carry no description, and need no mention.
-    unasked = [a for a in setting.set_aside if a.reason in ("identifier", "leak") or a.in_p]
+    unasked = [a for a in setting.set_aside if _needs_mention(a)]
     if unasked:
         texts.append(
             f"Kept out of the subgroups: {listed([names.column(a.column) for a in unasked])}."
         )
     return texts
+
+
+def _needs_mention(aside: SetAside) -> bool:
+    # The user's own split columns carry no description; a separating one has had its alert.
+    return aside.reason in ("identifier", "leak") or (aside.reason == "split" and bool(aside.in_p))
 
 
 def _claimed(finding: Finding) -> list[int]:

@@ -11,6 +11,8 @@ from shapshift.subgroups.criteria import IMPURITY, VARIANCE, Criterion, as_cell,
 from shapshift.subgroups.histograms import Contrast, Path
 from shapshift.subgroups.scan import Scan, scan
 from shapshift.subgroups.tree import Choice, SubgroupTree
+from shapshift.trees.form import LEAF
+from shapshift.trees.shapley import Game, shapley_values
 from shapshift.trees.tally import WW, W
 
 
@@ -46,6 +48,18 @@ class Sketch:
     @property
     def leaf_count(self) -> int:
         return len(self.splits) + 1
+
+    def values(self, contrast: Contrast) -> tuple[dict[Path, float], np.ndarray]:
+        """The splits' Shapley values and the leaves' unexplained parts, in the scores' spread."""
+        paths = list(self.paths())
+        number = {path: node for node, path in enumerate(paths)}
+        left, right = np.full((2, len(paths)), LEAF, np.int32)
+        for path, split in self.splits.items():
+            left[number[path]] = number[(*path, split)]
+            right[number[path]] = number[(*path, split.flipped())]
+        totals = np.stack([contrast.totals(path) for path in paths], axis=1)
+        values = shapley_values(Game.of(left, right, totals))
+        return {path: float(values[number[path]]) for path in self.splits}, values[left == LEAF]
 
     def choice(self, binned: Binned, method: str, widening: np.ndarray | float = 1.0) -> Choice:
         conditions, costs = [], []

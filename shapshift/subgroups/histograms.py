@@ -108,6 +108,12 @@ class Contrast:
         return _histogram(rows, binned.by_row, binned.sums, binned.layout.start)
 
 
+def group_histograms(binned: Binned, groups: np.ndarray, count: int) -> np.ndarray:
+    """`(count, bins, 4)`, for rows numbered by group."""
+    rows = np.stack([_packed(groups == group) for group in range(count)])
+    return _histogram(rows, binned.by_row, binned.sums, binned.layout.start)
+
+
 def _packed(mask: np.ndarray) -> np.ndarray:
     words = np.zeros(math.ceil(len(mask) / 64), "<u8")
     bits = np.packbits(mask, bitorder="little")
@@ -131,8 +137,8 @@ def _looked_up(inside: np.ndarray, bins: np.ndarray) -> np.ndarray:
 def _histogram(
     rows: np.ndarray, by_row: np.ndarray, sums: np.ndarray, start: np.ndarray
 ) -> np.ndarray:
-    histogram = np.zeros((2, start[-1], 4))
-    for side in range(2):
+    histogram = np.zeros((len(rows), start[-1], 4))
+    for side in range(len(rows)):
         own = histogram[side]
         for first in range(0, by_row.shape[1], _COLUMNS_AT_ONCE):
             last = min(first + _COLUMNS_AT_ONCE, by_row.shape[1])

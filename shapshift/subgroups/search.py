@@ -12,7 +12,6 @@ from shapshift.subgroups.histograms import Contrast, Path
 from shapshift.subgroups.stories import LEAST_GAP, Story, StoryFinder
 from shapshift.subgroups.tree import SubgroupTree
 from shapshift.trees.jit import in_parallel
-from shapshift.trees.shapley import Game, shapley_values
 from shapshift.trees.tally import WW, W
 
 LEAST_MERIT = 6.0  # of the best story; below it, nothing moved
@@ -59,7 +58,7 @@ def search(
     start: Sketch,
     most_leaves: int,
     proposals: Sequence[SubgroupTree] = (),
-    looks: int = 1,
+    looks: float = 1,
 ) -> Found:
     """Extend `start`. `looks` is how many contrasts are searched, each a chance of a false alarm."""
     room = most_leaves - start.leaf_count
@@ -122,21 +121,12 @@ def _choose(candidates: Sequence[Candidate]) -> Found:
 
 
 def _assess(finder: StoryFinder, sketch: Sketch, story: Story | None, error: float) -> Candidate:
-    paths = list(sketch.paths())
-    number = {path: node for node, path in enumerate(paths)}
-    left, right = np.full((2, len(paths)), -1, np.int32)
-    for path, split in sketch.splits.items():
-        left[number[path]], right[number[path]] = (
-            number[(*path, split)],
-            number[(*path, split.flipped())],
-        )
-    totals = np.stack([finder.contrast.totals(path) for path in paths], axis=1)
-    values = shapley_values(Game.of(left, right, totals)) / error
+    values, unexplained = sketch.values(finder.contrast)
     return Candidate(
         sketch,
         story,
-        gross=float(np.abs(values[left < 0]).sum()),
-        values={path: float(values[number[path]]) for path in sketch.splits},
+        gross=float(np.abs(unexplained).sum() / error),
+        values=values,
         evidence={path: finder.evidence(path, split) for path, split in sketch.splits.items()},
     )
 

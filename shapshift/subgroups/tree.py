@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from shapshift.errors import ShapShiftError
-from shapshift.tables.columns import Kind, Label, as_numbers, kind_of, positions_in
+from shapshift.tables.columns import Kind, Label, as_numbers, positions_in
 from shapshift.tables.conditions import Condition, Membership, Threshold
+from shapshift.tables.facts import shared_kind
 from shapshift.tables.frames import require_columns
 from shapshift.trees.form import LEAF, Forest, Tree
 from shapshift.trees.influence import subtree_ends
@@ -34,6 +35,9 @@ class SubgroupTree:
 
     def __repr__(self) -> str:
         return f"SubgroupTree({self.leaf_count} leaves, columns {list(self.kinds)})"
+
+    def __hash__(self) -> int:
+        return hash(self.conditions)
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return SubgroupTree, (self.conditions, self.kinds)
@@ -92,7 +96,6 @@ class SubgroupTree:
 
     def leaves(self, table: pd.DataFrame) -> np.ndarray:
         """The leaf that each row ends in."""
-        self.check(table, "The table")
         router, views = self._routing
         if not views or table.empty:
             return np.zeros(len(table), np.intp)
@@ -106,16 +109,21 @@ class SubgroupTree:
 
         return np.concatenate(in_parallel(route, range(0, len(table), step)), dtype=np.intp)
 
-    def check(self, table: pd.DataFrame, name: str) -> None:
-        """Refuse a table to which the conditions cannot apply."""
-        require_columns(table, self.kinds, "the tree's subgroups", name)
+    def check(self, tables: Sequence[pd.DataFrame]) -> None:
+        """Refuse tables to which the conditions cannot apply."""
+        for table in tables:
+            require_columns(table, self.kinds, "the tree's subgroups", "The table")
         for column, kind in self.kinds.items():
-            values = table[column]
-            if isinstance(values.dtype, pd.CategoricalDtype) and kind != "category":
-                values = values.cat.categories.to_series()
-            found = kind_of(values)
-            is_text = found == "category" and not pd.api.types.is_bool_dtype(values)
-            if self._misreads(column, kind, found, is_text) and values.notna().any():
+            sides = [table[column] for table in tables if table[column].notna().any()]
+            if kind != "category":
+                sides = [
+                    s.cat.categories.to_series() if s.dtype == "category" else s for s in sides
+                ]
+            if not sides:
+                continue
+            found = shared_kind(sides)
+            is_text = found == "category" and not pd.api.types.is_bool_dtype(sides[0])
+            if self._misreads(column, kind, found, is_text):
                 raise ShapShiftError(
                     f"Column '{column}' is a {found} here, but was a {kind} when the tree was "
                     f"made. Convert it to a {kind}."
@@ -124,7 +132,8 @@ class SubgroupTree:
     def _misreads(self, column: str, kind: Kind, found: Kind, is_text: bool) -> bool:
         if kind == "category" and found == "number":
             sets = (c for c in self.conditions if isinstance(c, Membership) and c.column == column)
-            return any(isinstance(label, str) for c in sets for label in c.labels)
+            texts = (label for c in sets for label in c.labels if isinstance(label, str))
+            return any(not text.isdigit() or text != str(int(text)) for text in texts)
         return found != kind and (is_text or "date" in (found, kind))
 
     @cached_property

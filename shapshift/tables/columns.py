@@ -73,6 +73,9 @@ def as_categories(column: pd.Series) -> tuple[np.ndarray, list[Label]]:
 def shared_codes(sides: Sequence[pd.Series]) -> tuple[list[np.ndarray], list[Label]]:
     """`as_categories` with one list of labels for all sides, sorted so that row order has no say."""
     coded = [as_categories(side) for side in sides]
+    if len({isinstance(found[0], str) for _, found in coded if found}) > 1:
+        # A column of codes may have been read as numbers on one side, and as text on the other.
+        coded = [(codes, [*map(str, found)]) for codes, found in coded]
     labels = sorted(dict.fromkeys(label for _, found in coded for label in found), key=str)
     position = {label: code for code, label in enumerate(labels)}
     recode = [np.array([*map(position.get, found), MISSING_CODE], np.int32) for _, found in coded]
@@ -91,4 +94,5 @@ def positions_in(column: pd.Series, labels: Sequence[Label]) -> np.ndarray:
     """Each row's position in `labels` as a float: `len(labels)` if unlisted, NaN if missing."""
     codes, found = as_categories(column)
     position = {label: index for index, label in enumerate(labels)}
-    return np.array([*(position.get(label, len(labels)) for label in found), np.nan])[codes]
+    places = [position.get(label, position.get(str(label), len(labels))) for label in found]
+    return np.array([*places, np.nan])[codes]

@@ -50,6 +50,21 @@ def column_facts(sides: Sequence[pd.Series]) -> ColumnFacts:
     )
 
 
+def merged_facts(parts: Sequence[ColumnFacts], kind: Kind) -> ColumnFacts:
+    """The facts of a column from those of its parts."""
+    labels = {label for part in parts for label in part.labels or ()}
+    is_few = len(labels) <= (_FEW_LABELS if kind == "category" else _FEW_CODES)
+    is_few &= all(part.labels is not None for part in parts)
+    ordered = sorted(labels, key=str) if kind == "category" else sorted(labels, key=float)
+    return ColumnFacts(
+        kind,
+        has_missing=any(part.has_missing for part in parts),
+        whole=all(part.whole for part in parts if part.kind == kind) and kind == "number",
+        zoned=any(part.zoned for part in parts),
+        labels=tuple(ordered) if is_few else None,
+    )
+
+
 def _few_codes(numbers: Sequence[np.ndarray]) -> tuple[Label, ...] | None:
     for rows in (1000, None):  # A glance rules out most columns.
         codes = np.unique(np.concatenate([pd.unique(values[:rows]) for values in numbers]))

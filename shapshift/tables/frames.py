@@ -1,6 +1,7 @@
 """The tables that the library accepts, as pandas."""
 
-from collections.abc import Iterable
+import sys
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
 from typing import Any
 
@@ -42,3 +43,34 @@ def require_columns(table: pd.DataFrame, columns: Iterable[str], purpose: str, n
     nearest = get_close_matches(str(absent[0]), list(table.columns), n=1)
     remedy = f"Did you mean '{nearest[0]}'?" if nearest else "Check the name, or add the column."
     raise ShapShiftError(f"{name} has no column {listed}{more}, needed for {purpose}. {remedy}")
+
+
+def with_headers(table: pd.DataFrame, wanted: Iterable[str]) -> pd.DataFrame:
+    """Respell the headers that differ from wanted ones only by spaces or letter case."""
+    spellings = {name.strip().casefold(): name for name in wanted if name not in table.columns}
+    if not spellings:
+        return table
+    others = table.columns.difference(list(wanted), sort=False)
+    renamed = {old: new for old in others if (new := spellings.pop(old.strip().casefold(), None))}
+    return table.rename(columns=renamed)
+
+
+def with_categories(table: pd.DataFrame, columns: Iterable[str]) -> pd.DataFrame:
+    """Code text columns once, for steps that would each do it again."""
+    table = table.copy(deep=False)
+    for name in columns:
+        if isinstance(table[name].dtype, pd.StringDtype):
+            table[name] = pd.Categorical.from_codes(*pd.factorize(table[name]), validate=False)
+    return table
+
+
+def converter_to_type_of(table: Any) -> Callable[[pd.DataFrame], Any] | None:
+    """The way back from `as_frame`; None for a pandas table."""
+    if isinstance(table, np.ndarray):
+        return lambda frame: frame.to_records(False) if table.dtype.names else frame.to_numpy()
+    polars, arrow = sys.modules.get("polars"), sys.modules.get("pyarrow")
+    if polars and isinstance(table, polars.DataFrame):
+        return polars.from_pandas
+    if arrow and isinstance(table, arrow.Table):
+        return lambda frame: arrow.Table.from_pandas(frame, preserve_index=False)
+    return None

@@ -1,0 +1,151 @@
+"""A model and two tables, scored once and then explained by any number of routes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shapshift.api.checking import run_checks
+from shapshift.api.choosing import Chooser
+from shapshift.api.explanation import Explanation, LazyChecks
+from shapshift.api.inputs import is_distributed, local_tables, on_own_table_type
+from shapshift.api.options import Options, Progress, Route, changed, no_progress
+from shapshift.api.rows import LocalRows, Rows
+from shapshift.api.scoring import Scoring
+from shapshift.api.usable import Usable, usable_columns
+from shapshift.results.figures import Figures, Tally, measure
+from shapshift.results.finding import Setting
+from shapshift.results.names import Names
+from shapshift.subgroups.members import Member
+from shapshift.subgroups.sample import Scored
+from shapshift.subgroups.tree import Choice, SubgroupTree
+from shapshift.trees.kernel_shap import estimated_values
+from shapshift.trees.shapley import Game
+from shapshift.trees.tally import rolled_up
+
+_PREVIEW_ROWS = 20_000  # a side
+_ROUTES_KEPT = 32
+
+
+class Analysis:
+    """`first` is the route that will be asked for first, which decides what scoring also tallies."""
+
+    def __init__(
+        self,
+        model: Any,
+        p: Any,
+        q: Any,
+        options: Options | None = None,
+        names: Names | None = None,
+        progress: Progress = no_progress,
+        first: Route | None = None,
+    ) -> None:
+        self.options = options = options or Options()
+        self.names = names or Names()
+        groups = (self.names.p, self.names.q)
+        self.rows: Rows
+        if is_distributed(p) or is_distributed(q):
+            from shapshift.api.distributed import DaskRows
+
+            self.rows, self.scoring = DaskRows.of(model, [p, q], groups, options, progress)
+        else:
+            tables = local_tables([p, q], groups, model, options)
+            progress(0.05, "Reading the model")
+            self.scoring = Scoring.of(on_own_table_type(model, p), tables, options)
+            progress(0.15, "Scoring the rows")
+            with_members = (first or Route()).reads_members
+            self.rows = LocalRows.of(self.scoring, tables, groups, options.unit, with_members)
+        self.model = self.scoring.model
+        tables = [side.table for side in self.rows.sides]
+        self.usable = usable_columns(self.model, tables, groups, options)
+        self.chooser = Chooser(self.model, self.rows, self.usable, options)
+        self._explained: dict[Route, Explanation] = {}
+
+    def explain(self, route: Route | None = None, progress: Progress = no_progress) -> Explanation:
+        """Asking again by the same route costs nothing."""
+        route = route or Route()
+        if route not in self._explained:
+            if len(self._explained) >= _ROUTES_KEPT:
+                del self._explained[next(iter(self._explained))]
+            self._explained[route] = self._explain(route, progress)
+        return self._explained[route]
+
+    @cached_property
+    def preview(self) -> Sequence[Scored]:
+        """A bounded random draw of each side's rows, for pictures."""
+        rng = np.random.default_rng(self.options.seed)
+        return [
+            side.take(rng.random(len(side.scores)) < _PREVIEW_ROWS / len(side.scores))
+            for side in self.rows.sides
+        ]
+
+    def _explain(self, route: Route, progress: Progress) -> Explanation:
+        progress(0.5, "Choosing the subgroups")
+        if route.tree is not None:
+            route.tree.check([side.table for side in self.rows.sides])
+        choice, members, why_not = self.chooser.choose(route)
+        progress(0.8, "Measuring the subgroups")
+        tally, facts, unscored = self.rows.measured(choice.tree)
+        figures = measure(choice, tally)
+        if choice.method == "kernel":
+            figures = replace(figures, value=_estimated(choice.tree, tally, self.options.seed))
+        setting = setting_of(self.scoring, self.usable, choice, changed(self.options, route))
+        notes = (*setting.notes, *filter(None, [why_not]))
+        return Explanation(
+            tree=choice.tree,
+            figures=figures,
+            facts=facts,
+            setting=replace(setting, unscored=(unscored[0], unscored[1]), notes=notes),
+            method=choice.method,
+            member=choice.member,
+            trees=member_table(members, figures) if len(members) > 1 else None,
+            names=self.names,
+            lazy_checks=LazyChecks(self._checks_of(route, choice, figures)),
+        )
+
+    def _checks_of(self, route: Route, choice: Choice, figures: Figures) -> Any:
+        # Not a closure over self, whose cache would then keep the tables alive in a cycle.
+        scoring, chooser, usable, options = self.scoring, self.chooser, self.usable, self.options
+        return lambda: run_checks(scoring, chooser, usable, options, route, choice, figures)
+
+
+def setting_of(
+    scoring: Scoring, usable: Usable, choice: Choice, options: dict[str, Any]
+) -> Setting:
+    return Setting(
+        model=scoring.model.name,
+        output_kind=scoring.scorer.kind,
+        output_name=scoring.scorer.name,
+        options=options,
+        # A model's own tree may use a column that a grown one may not.
+        set_aside=tuple(
+            aside
+            for aside in usable.set_aside
+            if aside.column not in choice.tree.kinds or aside.reason == "separates"
+        ),
+        notes=usable.notes,
+    )
+
+
+def member_table(members: Sequence[Member], figures: Figures) -> pd.DataFrame:
+    net, gross, one_sided = np.array([(m.net, m.gross, m.one_sided) for m in members]).T
+    return pd.DataFrame(
+        {
+            "tree": [member.index for member in members],
+            "percent_unexplained": figures.percent_of_shift(net),
+            "gross_percent_unexplained": figures.percent_of_shift(gross),
+            "leaves": [member.leaves for member in members],
+            "one_sided": one_sided,
+        }
+    )
+
+
+def game_of(tree: SubgroupTree, tally: Tally) -> Game:
+    return Game.of(tree.left, tree.right, rolled_up(tree.left, tree.right, tally.sums))
+
+
+def _estimated(tree: SubgroupTree, tally: Tally, seed: int) -> np.ndarray:
+    return estimated_values(game_of(tree, tally), seed)

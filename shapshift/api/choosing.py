@@ -1,0 +1,139 @@
+"""From a route to a tree: the model's own, one of them pruned, or one grown on the rows."""
+
+import math
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice
+
+from shapshift.api.options import DEFAULT_LEAVES, GROWN, Options, Route
+from shapshift.api.rows import Rows
+from shapshift.api.usable import Usable
+from shapshift.errors import ShapShiftError
+from shapshift.models.base import Model
+from shapshift.subgroups.growth import surrogate
+from shapshift.subgroups.members import Member, assess_members, best_first, readable, translated
+from shapshift.subgroups.search import search
+from shapshift.subgroups.study import FINE_EDGES, SEARCH_EDGES, Study, opening
+from shapshift.subgroups.tree import Choice, SubgroupTree
+from shapshift.tables.conditions import Condition
+from shapshift.tables.facts import shared_kind
+from shapshift.tables.frames import require_columns
+from shapshift.tables.rules import parse_conditions
+
+_SELF_EXPLAINING_LEAVES = 16
+_PROPOSALS = 2
+_UNTRANSLATED = "The model's own trees are not used, because they cannot be put in your columns."
+
+
+class Chooser:
+    def __init__(self, model: Model, rows: Rows, usable: Usable, options: Options) -> None:
+        self._model, self._rows, self._usable, self._options = model, rows, usable, options
+        self._members: dict[int | None, list[Member]] = {}
+
+    def choose(self, route: Route) -> tuple[Choice, list[Member], str | None]:
+        """The tree; the model's trees that were compared; and why they were not used, if so."""
+        model, method = self._model, route.method
+        if route.tree is not None:
+            return Choice.fixed(route.tree, "given"), [], None
+        if not route.reads_members:
+            return self._grown(route, "search" if method == "auto" else method), [], None
+        if model.trees is None:
+            if method != "auto" and not model.why_no_trees:
+                raise ShapShiftError(
+                    f"The method '{method}' needs a tree model that ShapShift can read, and this "
+                    f"is not one ({model.name}). Use the method 'auto'."
+                )
+            grown = self._grown(route, "search" if method == "auto" else "surrogate")
+            return grown, [], model.why_no_trees
+        trees = model.trees.router.forest.trees
+        if route.member is not None and route.member >= len(trees):
+            raise ShapShiftError(
+                f"There is no tree {route.member}: the model's are numbered 0 to {len(trees) - 1}."
+            )
+        if method == "tree" and len(trees) > 1 and route.member is None:
+            raise ShapShiftError(
+                f"The method 'tree' is for a single tree, and this model has {len(trees):,}. "
+                "Use the method 'ensemble'."
+            )
+        whole = min(_SELF_EXPLAINING_LEAVES, route.max_leaves or math.inf)
+        is_small = len(trees) == 1 and trees[0].leaf_count <= whole
+        if method == "auto" and route.member is None and not is_small:
+            members = self.members(route.max_leaves or DEFAULT_LEAVES)
+            best = islice(self._translations(best_first(members, by_gross=True)), _PROPOSALS)
+            return self._grown(route, "search", [tree for _, tree in best]), members, None
+        return self._own(route)
+
+    def members(self, most_leaves: int | None) -> list[Member]:
+        assert self._model.trees is not None
+        if most_leaves not in self._members:
+            self._members[most_leaves] = assess_members(
+                self._model.trees, self._rows.member_sums(), most_leaves, self._usable.in_members
+            )
+        return self._members[most_leaves]
+
+    @cached_property
+    def study(self) -> Study:
+        self._usable.require_some()
+        options = self._options
+        return Study(self._rows.sides, self._usable.kinds, options.unit, options.seed)
+
+    def pinned(self, route: Route) -> tuple[Study, str | Condition | None]:
+        """A route's first split as a column or a condition, and a study that has its column."""
+        first, sides, options = route.first_split, self._rows.sides, self._options
+        if isinstance(first, str) and first not in sides[0].table.columns:
+            conditions = parse_conditions(first, sides[0].table)
+            if len(conditions) != 1:
+                raise ShapShiftError("A first split is one condition, such as 'age <= 30'.")
+            first = conditions[0]
+        column = first if isinstance(first, str | None) else first.column
+        if column is None or column in self._usable.kinds:
+            return self.study, first
+        for side in sides:
+            require_columns(side.table, [column], "the first split", "One of the tables")
+        kinds = {**self._usable.kinds, column: shared_kind([s.table[column] for s in sides])}
+        return Study(sides, kinds, options.unit, options.seed), first
+
+    def _own(self, route: Route) -> tuple[Choice, list[Member], str | None]:
+        members = self.members(
+            route.max_leaves or (DEFAULT_LEAVES if route.method == "pruned" else None)
+        )
+        ranked = best_first(members) if route.member is None else [members[route.member]]
+        found = next(self._translations(ranked), None)
+        if found is None:
+            fallback = "search" if route.method == "auto" else "surrogate"
+            return self._grown(route, fallback), members, _UNTRANSLATED
+        member, tree = found
+        tree = readable(tree.conditions, tree.kinds, [side.table for side in self._rows.sides])
+        method = route.method
+        if method not in ("pruned", "kernel"):
+            method = "tree" if len(members) == 1 else "ensemble"
+        # Any split of any member could have been the one on show.
+        splits = sum(other.leaves - 1 for other in members)
+        index = member.index if len(members) > 1 else None
+        return Choice(tree, method, math.log(max(splits, 1)), member=index), members, None
+
+    def _translations(self, members: list[Member]) -> Iterator[tuple[Member, SubgroupTree]]:
+        assert self._model.trees is not None
+        for member in members:
+            conditions = translated(self._model.trees, member)
+            if conditions is not None:
+                kinds = {
+                    column: shared_kind([side.table[column] for side in self._rows.sides])
+                    for column in {c.column for c in conditions if c is not None}
+                }
+                yield member, SubgroupTree.of(conditions, kinds)
+
+    def _grown(
+        self, route: Route, method: str, proposals: list[SubgroupTree] | None = None
+    ) -> Choice:
+        assert method in GROWN
+        study, first = self.pinned(route)
+        most, is_search = route.max_leaves or DEFAULT_LEAVES, method == "search"
+        condition = None if isinstance(first, str) else first
+        binned = study.binned(SEARCH_EDGES if is_search else FINE_EDGES, condition)
+        contrast = study.contrast(binned, hold_back=is_search)
+        start = opening(contrast, first)
+        if not is_search:
+            return surrogate(contrast, start, most, method == "naive").choice(binned, method)
+        found = search(contrast, start, most, proposals or ())
+        return found.sketch.choice(binned, method, found.widening)

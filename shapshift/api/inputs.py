@@ -1,0 +1,39 @@
+"""Whatever the user passes as tables, made ready for an analysis."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from shapshift.api.options import Options
+from shapshift.errors import ShapShiftError
+from shapshift.tables.frames import as_frame, converter_to_type_of, with_headers
+
+
+def is_distributed(table: Any) -> bool:
+    frames = sys.modules.get("dask.dataframe")
+    return frames is not None and isinstance(table, frames.DataFrame)
+
+
+def local_tables(
+    tables: Sequence[Any], names: Sequence[str], model: Any, options: Options
+) -> list[pd.DataFrame]:
+    """pandas tables with rows, whose headers are spelt alike and as the options spell them."""
+    frames = list(map(as_frame, tables, names))
+    for frame, name in zip(frames, names, strict=True):
+        if len(frame) == 0:
+            raise ShapShiftError(
+                f"{name} has no rows. Check the file, or the rule that chose them."
+            )
+    named = [options.weights, options.unit, model if isinstance(model, str) else None]
+    first = with_headers(frames[0], [*filter(None, named), *(options.features or ())])
+    return [first, *(with_headers(frame, first.columns) for frame in frames[1:])]
+
+
+def on_own_table_type(model: Any, table: Any) -> Any:
+    """A function written for NumPy, polars or Arrow tables gets those, not pandas ones."""
+    convert = converter_to_type_of(table)
+    if convert is None or not callable(model) or hasattr(model, "predict"):
+        return model
+    return lambda frame: model(convert(frame))

@@ -1,0 +1,115 @@
+"""What the user asks for: which number on which rows, and by which route."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
+from numbers import Integral
+from typing import Any
+
+from shapshift.errors import ShapShiftError
+from shapshift.subgroups.tree import SubgroupTree
+from shapshift.tables.columns import as_label
+from shapshift.tables.conditions import Condition
+from shapshift.tables.roles import SetAside
+
+Progress = Callable[[float, str], None]  # the fraction done, and what is being done
+
+METHODS = ("auto", "search", "tree", "ensemble", "pruned", "kernel", "surrogate", "naive")
+GROWN = ("search", "surrogate", "naive")
+DEFAULT_LEAVES = 8
+
+
+def no_progress(fraction: float, text: str) -> None:
+    """For callers with nobody to tell."""
+
+
+@dataclass(frozen=True)
+class Options:
+    """The arguments of `explain` that decide the scores and the usable columns."""
+
+    output: Any = "auto"
+    classes: Any = None
+    cutoff: float | None = None
+    features: Sequence[str] | None = None
+    weights: str | None = None
+    unit: str | None = None
+    exclude: Sequence[str] = ()
+    keep: Sequence[str] = ()
+    split_on: Sequence[str] = ()
+    seed: int = 0
+    # Columns that were already left out of training, for the summary to name.
+    set_aside: tuple[SetAside, ...] = ()
+
+    def __post_init__(self) -> None:
+        for name in ("features", "exclude", "keep", "split_on"):
+            given = getattr(self, name)
+            if given is not None:
+                columns = [given] if isinstance(given, str | Integral) else given
+                object.__setattr__(self, name, tuple(dict.fromkeys(map(str, columns))))
+        for name in ("weights", "unit"):
+            given = getattr(self, name)
+            if not isinstance(given, str | None):
+                raise ShapShiftError(
+                    f"{name} must be the name of a column, not a {type(given).__name__}. "
+                    "Add the values to the table, and pass that column's name."
+                )
+        _require_whole("seed", self.seed, 0)
+
+
+@dataclass(frozen=True)
+class Route:
+    """The arguments of `explain` that decide the tree."""
+
+    method: str = "auto"
+    max_leaves: int | None = None
+    member: int | None = None  # one of an ensemble's trees, in place of the best
+    first_split: str | Condition | None = None  # a column, or a condition or its text
+    tree: SubgroupTree | None = None
+
+    def __post_init__(self) -> None:
+        if self.method not in METHODS:
+            raise ShapShiftError(
+                f"The method {self.method!r} is unknown. Choose from {', '.join(METHODS)}."
+            )
+        if self.max_leaves is not None:
+            _require_whole("max_leaves", self.max_leaves, 1)
+        if self.member is not None:
+            _require_whole("member", self.member, 0)
+        if not isinstance(self.tree, SubgroupTree | None):
+            raise ShapShiftError(
+                f"tree must be an earlier explanation's .tree, not a {type(self.tree).__name__}."
+            )
+        if self.first_split is not None and self.method not in ("auto", *GROWN):
+            raise ShapShiftError(
+                f"The method '{self.method}' takes the model's own trees, whose first split is "
+                "fixed. Use the method 'search', or leave out first_split."
+            )
+
+    @property
+    def reads_members(self) -> bool:
+        """Whether the model's own trees are candidates."""
+        return self.tree is None and self.first_split is None and self.method not in GROWN
+
+
+def changed(*records: Options | Route) -> dict[str, Any]:
+    """The arguments that differ from their defaults, as values that JSON can hold."""
+    return {
+        field.name: _plain(value)
+        for record in records
+        for field in fields(record)
+        if field.name not in ("tree", "set_aside")
+        and (value := getattr(record, field.name)) is not None
+        and _plain(value) != _plain(field.default)
+    }
+
+
+def _plain(value: Any) -> Any:
+    if callable(value):
+        return getattr(value, "__name__", "function")
+    if hasattr(value, "__iter__") and not isinstance(value, str):
+        return [_plain(item) for item in value]
+    return None if value is None else as_label(value)
+
+
+def _require_whole(name: str, value: Any, least: int) -> None:
+    if not isinstance(value, Integral) or int(value) < least:
+        raise ShapShiftError(f"{name} must be a whole number of at least {least}, not {value!r}.")

@@ -1,0 +1,151 @@
+"""The shift period by period, on one tree."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from shapshift.api.analysis import setting_of
+from shapshift.api.dated import Dated, dated_rows, usable_over_time
+from shapshift.api.explanation import Explanation
+from shapshift.api.options import DEFAULT_LEAVES, Options, Progress, Route, changed, no_progress
+from shapshift.api.choosing import Chooser
+from shapshift.api.rows import LocalRows
+from shapshift.api.usable import Usable
+from shapshift.errors import ShapShiftError
+from shapshift.results.figures import Tally, mean_margins, measure
+from shapshift.results.history import History, period_label
+from shapshift.results.names import Names
+from shapshift.subgroups.search import Found, search
+from shapshift.subgroups.study import SEARCH_EDGES, opening
+from shapshift.subgroups.tree import Choice, SubgroupTree
+from shapshift.subgroups.windows import contrasts_over_time
+from shapshift.tables.periods import frequency, periods_within
+from shapshift.trees.tally import ROWS
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Timeline(History):
+    """`periods` has a row per period, `factors` one per period and split, `onsets` when each began."""
+
+    def explanation(self, period: Any) -> Explanation:
+        """One period, such as "2021-03", against the reference."""
+        positions = np.flatnonzero(periods_within(self.index, period))
+        finding = self.finding(int(positions[0])) if len(positions) == 1 else None
+        if finding is None:
+            raise ShapShiftError(
+                f"{period!r} is not one period with rows, outside the reference. Choose one from "
+                f"{self.index[0]} to {self.index[-1]}."
+            )
+        return Explanation.of(finding)
+
+    def named(self, names: Names) -> "Timeline":
+        return self if names == self.names else replace(self, names=names)
+
+    def plot(self) -> "Figure":
+        from shapshift.charts.timeline import timeline_chart
+
+        return timeline_chart(self)
+
+    def __repr__(self) -> str:
+        return f"<Timeline: {self.summary()}>"
+
+
+def timeline(
+    model: Any,
+    table: Any,
+    time: str = "date",
+    freq: str = "M",
+    reference: Any = None,
+    *,
+    method: str = "auto",
+    max_leaves: int | None = None,
+    tree: SubgroupTree | None = None,
+    member: int | None = None,
+    first_split: str | None = None,
+    names: Names | None = None,
+    progress: Progress = no_progress,
+    **options: Any,
+) -> Timeline:
+    """Explain every period's mean prediction against a reference, with one tree for all.
+
+    Args:
+        time: A date column. Periods follow its own time zone.
+        freq: "D", "W", "M", "Q" or "Y".
+        reference: A period or date, a longer period such as "2021", or a (first, last) pair.
+            By default the first period.
+
+    The other arguments are `explain`'s.
+    """
+    route, settings = Route(method, max_leaves, member, first_split, tree), Options(**options)
+    dated = dated_rows(model, table, time, frequency(freq), reference, settings, progress)
+    usable = usable_over_time(dated, settings)
+    progress(0.5, "Choosing the subgroups")
+    choice = _choose(dated, usable, settings, route)
+    progress(0.8, "Measuring every period")
+    tally, facts, unscored, undated = dated.measured(choice.tree)
+    index, is_reference = dated.index, dated.is_reference
+    # The reference is tallied as one more group, after the periods.
+    rows = tally.sums[..., ROWS].sum(1).astype(np.int64)
+    compared = (rows[:-1] > 0) & ~is_reference
+    if not rows[-1] or not compared.any():
+        lacking = "Nothing outside the reference" if rows[-1] else "No row of the reference"
+        raise ShapShiftError(f"{lacking} has a score. Choose another reference.")
+    looks = int(compared.sum())
+    asked = {"time": time, "freq": frequency(freq), **changed(settings, route)}
+    setting = setting_of(dated.scoring, usable, choice, asked)
+    left_out = [
+        f"Left out for having no {what}: {count:,} {'row' if count == 1 else 'rows'}."
+        for what, count in (("date", undated), ("score", unscored))
+        if count
+    ]
+    mean, margin = mean_margins(tally)
+    ends = [period_label(period) for period in index[is_reference][[0, -1]]]
+    return Timeline(
+        tree=choice.tree,
+        facts=facts,
+        setting=replace(setting, notes=(*setting.notes, *left_out)),
+        method=choice.method,
+        index=index,
+        is_reference=is_reference,
+        reference_name=" to ".join(dict.fromkeys(ends)),
+        rows=rows[:-1],
+        mean=mean[:-1],
+        margin=margin[:-1],
+        figures=tuple(_against_reference(choice, tally, compared, looks)),
+        names=names or Names(),
+    )
+
+
+def _against_reference(
+    choice: Choice, tally: Tally, compared: Sequence[bool] | np.ndarray, looks: int
+) -> Any:
+    for position, is_compared in enumerate(compared):
+        yield measure(choice, tally.pair(len(compared), position), looks) if is_compared else None
+
+
+def _choose(dated: Dated, usable: Usable, options: Options, route: Route) -> Choice:
+    if route.tree is not None:
+        route.tree.check([dated.sample.table])
+        return Choice.fixed(route.tree, "given")
+    in_reference = dated.is_reference[dated.periods]
+    masks = (in_reference, ~in_reference)
+    is_searched = route.method in ("auto", "search") and route.member is None
+    sides = [dated.sample] if is_searched else [dated.sample.take(mask) for mask in masks]
+    rows = LocalRows(dated.scoring, sides, options.unit)
+    chooser = Chooser(dated.scoring.model, rows, usable, options)
+    if not is_searched:
+        return chooser.choose(route)[0]
+    study, first = chooser.pinned(route)
+    binned = study.binned(SEARCH_EDGES, None if isinstance(first, str) else first)
+    contrasts, looks = contrasts_over_time(binned, dated.periods[study.chosen[0]], study.units)
+    found = Found(opening(contrasts[0], first))
+    for contrast in contrasts:
+        # Neighbouring windows are nearly the same test, so they count for fewer looks.
+        more = search(contrast, found.sketch, route.max_leaves or DEFAULT_LEAVES, (), looks**0.5)
+        found = Found(more.sketch, max(more.widening, found.widening))
+    return found.sketch.choice(binned, "search", found.widening)

@@ -1,0 +1,66 @@
+"""Which columns may define subgroups, and what to say of the others."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from shapshift.api.options import Options
+from shapshift.errors import ShapShiftError
+from shapshift.models.base import Model
+from shapshift.results.phrases import listed
+from shapshift.tables.columns import Kind
+from shapshift.tables.facts import shared_kind
+from shapshift.tables.frames import require_columns
+from shapshift.tables.roles import SetAside, screen_columns
+
+
+@dataclass(frozen=True)
+class Usable:
+    kinds: dict[str, Kind]  # the columns that a grown tree may use
+    in_members: frozenset[str] | None  # those that the model's own trees may; None for any
+    set_aside: tuple[SetAside, ...]
+    notes: tuple[str, ...]
+
+    def require_some(self) -> None:
+        if not self.kinds:
+            aside = listed([f"'{aside.column}'" for aside in self.set_aside])
+            raise ShapShiftError(
+                f"No column can define subgroups, since {aside} had to be set aside. Put one "
+                "back, or add columns that describe the rows."
+                if aside
+                else "No column can define subgroups. Add some that both groups have, besides "
+                "the scores."
+            )
+
+
+def usable_columns(
+    model: Model, tables: Sequence[pd.DataFrame], names: Sequence[str], options: Options
+) -> Usable:
+    p, q = tables
+    for table, name in zip(tables, names, strict=True):
+        require_columns(table, options.features or (), "features", name)
+        require_columns(table, options.keep, "keep", name)
+        require_columns(table, filter(None, [options.unit]), "the units", name)
+    require_columns(p, set(options.exclude) - set(q.columns), "exclude", names[0])
+    notes = []
+    columns = options.features if options.features is not None else model.inputs
+    if columns is None:
+        roles = (model.score_column, options.weights, options.unit)
+        columns = [name for name in p.columns if name in q.columns and name not in roles]
+        lone = set(p.columns.symmetric_difference(q.columns)) - set(options.exclude)
+        if lone:
+            notes.append(f"Left out for being in one table only: {listed(sorted(lone))}.")
+    columns = [c for c in dict.fromkeys([*columns, *options.keep]) if c not in options.exclude]
+    found: list[SetAside] = []
+    if options.features is None:
+        suspects = [name for name in columns if name not in options.keep]
+        found = screen_columns(p, q, suspects, options.split_on)
+    aside = {a.column: a for a in found}
+    is_limited = options.features is not None or bool(options.exclude)
+    return Usable(
+        kinds={name: shared_kind([p[name], q[name]]) for name in columns if name not in aside},
+        in_members=frozenset(columns) if is_limited else None,
+        set_aside=(*found, *(a for a in options.set_aside if a.column not in columns)),
+        notes=tuple(notes),
+    )

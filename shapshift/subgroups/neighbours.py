@@ -1,0 +1,69 @@
+"""What lies beside a tree: changes that did not matter, and conditions that would do as well."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from shapshift.subgroups.criteria import CHANGE, OVERLAP, Criterion, as_cell, gap, overlap
+from shapshift.subgroups.growth import Grower
+from shapshift.subgroups.histograms import Contrast
+from shapshift.subgroups.scan import scan, with_test
+from shapshift.subgroups.study import SEARCH_EDGES, Study
+from shapshift.subgroups.tree import SubgroupTree
+from shapshift.tables.conditions import Condition
+from shapshift.trees.tally import W
+
+_MOST_IDLE = 8
+_IDLE_SHARE = 0.1  # of the shift
+_LEAST_MOVE = 0.02
+_MOST_ALIKE = 3
+_LEAST_OVERLAP = 0.8
+
+
+def idle_changes(
+    contrast: Contrast, skipped: Collection[str], shift: float
+) -> list[tuple[Condition, float, float, float]]:
+    """Each column's clearest change, if it alone would move the mean little.
+
+    Gives the condition, its share of P and of Q, and that effect.
+    """
+    binned, found = contrast.binned, []
+    changes = Grower(contrast, CHANGE, least_change=6.0, change_costs=2.0)
+    for split in changes.scan((), each=True).top(len(binned.columns)):
+        inside, outside = contrast.totals((split,)), contrast.totals((split.flipped(),))
+        p, q = (inside[:, W] / contrast.weights).tolist()
+        effect = (q - p) * gap(as_cell(inside), as_cell(outside))[0] * binned.spread
+        is_idle = abs(effect) <= max(_IDLE_SHARE * shift, 0.002 * binned.spread)
+        if (
+            is_idle
+            and abs(q - p) >= _LEAST_MOVE
+            and binned.columns[split.column].name not in skipped
+        ):
+            found.append((binned.condition(split), p, q, effect))
+    return found[:_MOST_IDLE]
+
+
+def look_alikes(study: Study, tree: SubgroupTree, node: int) -> list[tuple[Condition, float]]:
+    """Conditions on other columns that split a node's rows nearly as its own does."""
+    binned = study.binned(SEARCH_EDGES)
+    members = [tree.members(node, side.table) for side in study.whole_sides]
+    given, passing = (np.concatenate(masks) for masks in zip(*members, strict=True))
+    nobody = np.zeros_like(given)
+    histogram = with_test(*(Contrast(binned, m, nobody).histogram(()) for m in (passing, given)))
+    layout, found = binned.layout, []
+    best = scan(
+        layout, histogram, Criterion(OVERLAP, 1.0, 1.0), np.ones(len(layout.form)), each=True
+    )
+    for split in best.top(_MOST_ALIKE + 1):
+        condition = binned.condition(split)
+        own = histogram[:, layout.start[split.column] : layout.start[split.column + 1]]
+        left, right = (as_cell(branch.bins @ own) for branch in (split, split.flipped()))
+        same, opposite = overlap(left, right), overlap(right, left)
+        if (
+            max(same, opposite) >= _LEAST_OVERLAP
+            and condition.column != tree.branch(node + 1).column
+        ):
+            found.append(
+                (condition if same > opposite else condition.negated(), max(same, opposite))
+            )
+    return found[:_MOST_ALIKE]
