@@ -1,0 +1,225 @@
+"""The shift by feature: SHAP values over P and Q, or over a subgroup of them."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shapshift.api.features import TreeExplainer
+from shapshift.api.permutations import PermutationExplainer
+from shapshift.errors import ShapShiftError
+from shapshift.models.base import Model
+from shapshift.models.binding import bind_model
+from shapshift.models.outputs import Scorer, make_scorer
+from shapshift.results.features import FeatureShift, GroupValues, Measure, RowValues
+
+Progress = Callable[[float], Any]
+Batch = tuple[np.ndarray, np.ndarray]  # rows' positions, and their values
+
+DRAWN_ROWS = 600  # of each group
+TREE_WORK = 3_000_000_000  # for each group, in the units of `row_cost`; about a second
+PERMUTED_ROWS = 250  # of each group
+_PERMUTING_SECONDS = 15  # for each group, after which a slow model's sample ends early
+_LEAST_ROWS = 30
+_BACKGROUND_ROWS = 25
+_WORK_PER_CELL = 30
+_BATCH_CELLS = 1_000_000
+_KEPT_CELLS = 4_000_000
+
+
+class FeatureStudy:
+    """One output of a model on two pandas tables.
+
+    A tree model is explained by TreeSHAP in its raw output, whatever `output` and `cutoff` say,
+    since only that adds up. Any other model is explained in the output asked for.
+    """
+
+    def __init__(
+        self,
+        model: Any,
+        p: pd.DataFrame,
+        q: pd.DataFrame,
+        *,
+        output: Any = "auto",
+        classes: Any = None,
+        cutoff: float | None = None,
+        weights: tuple[np.ndarray, np.ndarray] | None = None,
+        seed: int = 0,
+    ) -> None:
+        model = bind_model(model, [p, q])
+        if model.score_column:
+            raise ShapShiftError(
+                f"The scores come from the column '{model.score_column}', which cannot say what "
+                "it would have been for other inputs. To see features, load or train a model."
+            )
+        self.tables, self._seed = (p, q), seed
+        self._weights = weights or (np.broadcast_to(1.0, len(p)), np.broadcast_to(1.0, len(q)))
+        self._kept: dict[int, np.ndarray] = {}  # by side, every row's values, where they are few
+        self._explainer: TreeExplainer | PermutationExplainer
+        self.why_estimated = _why_estimated(model)
+        if self.why_estimated is None:
+            mix, self.measure = _raw_output(model, classes)
+            self._explainer = TreeExplainer(model, p, mix)
+        else:
+            self._scorer = make_scorer(model, output, classes, cutoff)
+            self.measure = _measure(self._scorer)
+            columns = model.inputs or [column for column in p.columns if column in q.columns]
+            self._explainer = PermutationExplainer(self._scorer.scores, columns, self._background())
+        self.columns = tuple(self._explainer.columns)
+
+    def shift(
+        self, members: Sequence[np.ndarray] | None = None, progress: Progress = lambda done: None
+    ) -> FeatureShift:
+        """Over all rows, or over `members`: a boolean array for each table."""
+        groups = []
+        for side, weights in enumerate(self._weights):
+            counts = weights > 0 if members is None else (weights > 0) & members[side]
+            groups.append(self._group(side, np.flatnonzero(counts), progress))
+        p, q = groups
+        return FeatureShift(self.columns, self.measure, p, q, self.why_estimated is None)
+
+    def row(self, side: int, position: int) -> RowValues:
+        """One row of P (side 0) or Q (side 1), with the values that `shift` gives it."""
+        if not 0 <= position < len(self.tables[side]):
+            raise ShapShiftError(f"There is no such row: the group has {len(self.tables[side]):,}.")
+        rows = np.array([position])
+        return RowValues(side, position, self._values(side, rows)[0], self._cells(side, rows))
+
+    def _background(self) -> pd.DataFrame:
+        """Rows of P that have a score, drawn by weight."""
+        weights = self._weights[0]
+        rng = np.random.default_rng(self._seed)
+        rows = rng.choice(len(weights), 8 * _BACKGROUND_ROWS, p=weights / weights.sum())
+        drawn = self.tables[0].take(rows)
+        scored = drawn[~np.isnan(self._scorer.scores(drawn))]
+        if scored.empty:
+            raise ShapShiftError("The model scores too few rows to explain. Check its inputs.")
+        return scored.iloc[:_BACKGROUND_ROWS]
+
+    def _cells(self, side: int, rows: np.ndarray) -> pd.DataFrame:
+        return self.tables[side].take(rows).reindex(columns=list(self.columns))
+
+    def _values(self, side: int, rows: np.ndarray) -> np.ndarray:
+        if side in self._kept:
+            return self._kept[side][rows]
+        table = self.tables[side]
+        if isinstance(self._explainer, TreeExplainer):
+            return np.asarray(self._explainer(table.take(rows)))
+        seeds = (self._seed + 2 * rows + side).tolist()
+        pairs = zip(rows, seeds, strict=True)
+        return np.array([self._explainer(table.take([row]), seed) for row, seed in pairs])
+
+    def _batches(self, side: int, rows: np.ndarray, progress: Progress) -> Iterator[Batch]:
+        """The values of as many of the rows as is quick, chosen at random."""
+        rng, width = np.random.default_rng([self._seed, side]), len(self.columns) + 1
+        if isinstance(self._explainer, TreeExplainer):
+            most = max(TREE_WORK // (self._explainer.row_cost + _WORK_PER_CELL * width), 128)
+            rows = np.sort(rng.choice(rows, most, replace=False)) if len(rows) > most else rows
+            step, seconds = max(_BATCH_CELLS // width, 1), np.inf
+        else:
+            rows = rng.choice(rows, min(len(rows), PERMUTED_ROWS), replace=False)
+            step, seconds = 1, _PERMUTING_SECONDS
+        is_keepable = len(rows) == len(self.tables[side]) <= _KEPT_CELLS // width
+        kept = np.empty((len(rows), width)) if is_keepable and side not in self._kept else None
+        began = time.monotonic()
+        for start in range(0, len(rows), step):
+            batch = rows[start : start + step]
+            values = self._values(side, batch)
+            if kept is not None:
+                kept[batch] = values
+            yield batch, values
+            began = began if start else time.monotonic()  # The first call loads and compiles.
+            done, spent = start + len(batch), (time.monotonic() - began) / seconds
+            progress((side + max(done / len(rows), min(spent, done / _LEAST_ROWS, 1))) / 2)
+            if spent > 1 and _LEAST_ROWS <= done < len(rows):
+                return
+        if kept is not None:
+            self._kept[side] = kept
+
+    def _group(self, side: int, members: np.ndarray, progress: Progress) -> GroupValues:
+        width, rng = len(self.columns) + 1, np.random.default_rng([self._seed, side, 1])
+        sums = _Sums(width)
+        rows, drawn, lots = np.empty(0, np.intp), np.empty((0, width)), np.empty(0)
+        for batch, values in self._batches(side, members, progress):
+            if np.isnan(values).any():  # The model gave this row, or a mixture of it, no score.
+                continue
+            weights = self._weights[side][batch]
+            sums.add(values, weights)
+            # The lowest lots are a sample by weight, so that the plots agree with the means.
+            lots = np.append(lots, rng.exponential(size=len(batch)) / weights)
+            chosen = np.argpartition(lots, min(len(lots), DRAWN_ROWS) - 1)[:DRAWN_ROWS]
+            rows, drawn = np.append(rows, batch)[chosen], np.concatenate([drawn, values])[chosen]
+            lots = lots[chosen]
+        if len(members) and not sums.count:
+            raise ShapShiftError(
+                "The model gives no score to rows whose cells are mixed from others, which "
+                "SHAP needs. Make it score every combination of values."
+            )
+        mean, importance, variance = sums.figures()
+        if self.why_estimated is None:  # Exact values of every row leave no error.
+            variance = variance * (1 - sums.count / max(len(members), 1))
+        cells = self._cells(side, rows)
+        return GroupValues(len(members), sums.count, mean, importance, variance, rows, drawn, cells)
+
+
+class _Sums:
+    """Weighted means of columns, and their variances, from batches of rows."""
+
+    def __init__(self, width: int) -> None:
+        self.count, self._weight, self._squared_weight = 0, np.float64(0), 0.0
+        self._centre, self._totals = np.zeros(width), np.zeros((4, width))
+
+    def add(self, values: np.ndarray, weights: np.ndarray) -> None:
+        if not self.count:
+            self._centre = values[0].copy()  # Squares of large values would lose the variance.
+        centred, squared = values - self._centre, weights**2
+        self.count += len(values)
+        self._weight += weights.sum()
+        self._squared_weight += squared.sum()
+        terms = (
+            (weights, centred),
+            (weights, np.abs(values)),
+            (squared, centred),
+            (squared, centred**2),
+        )
+        self._totals += [np.einsum("r,rc->c", *term) for term in terms]
+
+    def figures(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The means, mean absolute values, and variances of the means; NaN without rows."""
+        with np.errstate(invalid="ignore"):
+            mean, importance = self._totals[:2] / self._weight
+            spread = self._totals[3] - 2 * mean * self._totals[2] + mean**2 * self._squared_weight
+            variance = spread.clip(0) / self._weight**2 * self.count / max(self.count - 1, 1)
+        return mean + self._centre, importance, variance
+
+
+def _why_estimated(model: Model) -> str | None:
+    if model.trees is None:
+        return model.why_no_trees or "The model has no trees that ShapShift reads."
+    if any(tree.cover is None for tree in model.trees.router.forest.trees):
+        return "The model does not record how many training rows reached each node."
+    return None
+
+
+def _measure(scorer: Scorer) -> Measure:
+    if scorer.kind == "rate":
+        return Measure("rate", scorer.name)
+    return Measure(scorer.kind, scorer.name.removeprefix("mean "))
+
+
+def _raw_output(model: Model, classes: Any) -> tuple[np.ndarray, Measure]:
+    """The weights of the trees' outputs that give the classes of interest, and its name."""
+    scorer = make_scorer(model, "margin" if "margin" in model.outputs else "auto", classes)
+    assert model.trees and scorer.from_raw
+    units = np.eye(len(model.trees.router.forest.base))
+    measure = _measure(scorer)
+    if scorer.kind == "margin" and len(units) == 1:
+        at_one = model.trees.link(units)[0, -1]
+        if np.isclose(at_one, 1 / (1 + np.exp(-1))):
+            measure = replace(measure, noun=measure.noun.replace("margin", "log-odds", 1))
+        elif np.isclose(at_one, np.e):
+            measure = replace(measure, noun="logarithm of the prediction")
+    return scorer.from_raw(units), measure

@@ -1,0 +1,181 @@
+"""SHAP values summed over the two groups, with the few rows that plots draw."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from shapshift.results.figures import normal_or_t_quantile
+from shapshift.results.names import Names
+from shapshift.results.scale import Scale
+from shapshift.tables.columns import as_label, kind_of
+from shapshift.tables.writing import MINUS
+
+
+@dataclass(frozen=True)
+class Measure:
+    """The number that a row's SHAP values add up to."""
+
+    kind: str  # as `Scorer.kind`
+    noun: str  # "log-odds of default"
+
+
+@dataclass(frozen=True, eq=False)
+class GroupValues:
+    """One group's SHAP values. Arrays of values end with the bias."""
+
+    size: int  # the rows that it has
+    used: int  # those that the means are taken over
+    mean: np.ndarray
+    importance: np.ndarray  # the mean absolute value
+    variance: np.ndarray  # of `mean`, from using only a sample
+    rows: np.ndarray  # the positions in the group's table of the rows to draw
+    values: np.ndarray  # of those rows
+    cells: pd.DataFrame  # of those rows
+
+
+@dataclass(frozen=True, eq=False)
+class RowValues:
+    side: int
+    position: int
+    values: np.ndarray  # bias last
+    cells: pd.DataFrame  # one row
+
+    @property
+    def prediction(self) -> float:
+        return float(self.values.sum())
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureShift:
+    """The change in each feature's mean SHAP value. The changes add up to the shift."""
+
+    columns: tuple[str, ...]
+    measure: Measure
+    p: GroupValues
+    q: GroupValues
+    is_exact: bool  # whether each row's values are exact, or estimated by permutations
+
+    @property
+    def groups(self) -> tuple[GroupValues, GroupValues]:
+        return self.p, self.q
+
+    @property
+    def means(self) -> tuple[float, float]:
+        return float(self.p.mean.sum()), float(self.q.mean.sum())
+
+    @property
+    def is_sample(self) -> bool:
+        return any(group.used < group.size for group in self.groups)
+
+    @property
+    def is_comparable(self) -> bool:
+        """False for a subgroup that one side lacks."""
+        return self.p.used > 0 and self.q.used > 0
+
+    @cached_property
+    def change(self) -> np.ndarray:
+        return (self.q.mean - self.p.mean)[:-1]
+
+    @cached_property
+    def margin(self) -> np.ndarray:
+        """Half the 95% interval for the change that all rows would give; 0 if all were used."""
+        freedom = max(min(self.p.used, self.q.used) - 1, 1)
+        error = np.sqrt(self.p.variance + self.q.variance)[:-1]
+        return normal_or_t_quantile(0.975, freedom) * error
+
+    @cached_property
+    def by_change(self) -> np.ndarray:
+        return np.argsort(-np.abs(self.change), kind="stable")
+
+    @cached_property
+    def by_importance(self) -> np.ndarray:
+        return np.argsort(-np.fmax(self.p.importance, self.q.importance)[:-1], kind="stable")
+
+    def scale(self, names: Names, change: float | None = None) -> Scale:
+        """For differences the size of `change`; by default, the features' changes."""
+        if change is None:
+            sizes = self.change if self.is_comparable else np.fmax(*self._importances)
+            change = float(np.abs(sizes).max(initial=0))
+        level = float(np.fmax(*np.abs(self.means)))
+        unit = None if self.measure.kind == "margin" else names.unit
+        return Scale.of(self.measure.kind, unit, np.nan_to_num(level), change)
+
+    def row_scale(self, names: Names) -> Scale:
+        """For single rows' values, which are far larger than changes in their means."""
+        return self.scale(names, float(np.nan_to_num(np.fmax(*self._importances)).max(initial=0)))
+
+    @property
+    def _importances(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.p.importance[:-1], self.q.importance[:-1]
+
+    def table(self, names: Names) -> pd.DataFrame:
+        """A row per feature, the largest change first."""
+        figures = {
+            "feature": [names.column(column) for column in self.columns],
+            "change": self.change,
+            "low": self.change - self.margin,
+            "high": self.change + self.margin,
+            "mean_p": self.p.mean[:-1],
+            "mean_q": self.q.mean[:-1],
+            "importance_p": self.p.importance[:-1],
+            "importance_q": self.q.importance[:-1],
+        }
+        return pd.DataFrame(figures).take(self.by_change).reset_index(drop=True)
+
+
+def headline(shift: FeatureShift, names: Names) -> tuple[str, str]:
+    """How the mean moved, and which feature carries most of that."""
+    scale, noun = shift.scale(names), shift.measure.noun
+    if not shift.is_comparable:
+        absent = " or ".join(
+            n for n, g in zip((names.p, names.q), shift.groups, strict=True) if not g.used
+        )
+        return f"This subgroup has no rows in {absent}, so there is no shift to share out.", ""
+    before, after = (scale.level(mean) for mean in shift.means)
+    opening = "In a sample, the" if shift.is_sample else "The"
+    moved = f"{opening} mean {noun} went from {before} in {names.p} to {after} in {names.q}."
+    is_clear = np.abs(shift.change) > np.maximum(shift.margin, 1e-12 * max(np.abs(shift.means)))
+    top = shift.by_change[0]
+    if not is_clear[top]:
+        doubt = " beyond the sample's error" if shift.margin.any() else ""
+        return moved, f"No feature stands out{doubt}."
+    error = f" (±{scale.amount(shift.margin[top])})" if shift.margin[top] else ""
+    name = names.column(shift.columns[top])
+    return moved, f"The largest change comes from {name}: {scale.change(shift.change[top])}{error}."
+
+
+def provenance(shift: FeatureShift, names: Names) -> str:
+    """Which rows the figures rest on, and how their values were found."""
+    method = "Exact TreeSHAP values" if shift.is_exact else "SHAP values estimated by permutations"
+    counts = [
+        f"{f'a random {group.used:,} of the' if group.used < group.size else 'all'} "
+        f"{group.size:,} rows in {name}"
+        for group, name in zip(shift.groups, (names.p, names.q), strict=True)
+        if group.size
+    ]
+    error = " Whiskers give the sample's 95% interval." if shift.margin.any() else ""
+    return f"{method}, for {' and '.join(counts)}.{error if shift.is_comparable else ''}"
+
+
+def write_cells(cells: pd.Series, names: Names) -> list[str]:
+    """A column's values as people write them."""
+    column, kind = str(cells.name), kind_of(cells)
+
+    def write(value: object) -> str:
+        label = as_label(value)
+        if kind == "date":
+            return str(label).removesuffix(" 00:00:00")
+        if (
+            kind == "category"
+            or isinstance(label, str)
+            or str(label) in names.labels.get(column, ())
+        ):
+            return names.label(column, label)
+        # Four digits may be a year, which takes no comma.
+        digits = f"{label:,.0f}" if abs(label) >= 10_000 else f"{label:.4g}"
+        return digits.replace("-", MINUS)
+
+    pairs = zip(cells, cells.isna(), strict=True)
+    return ["missing" if is_missing else write(value) for value, is_missing in pairs]
