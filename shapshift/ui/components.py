@@ -1,0 +1,127 @@
+"""What every page is made of."""
+
+import re
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import streamlit as st
+
+from shapshift.api.options import Progress
+from shapshift.errors import ShapShiftError
+from shapshift.ui.workspace import Workspace
+
+_QUIET_SECONDS = 0.1  # between updates of a progress bar, and before the first
+_JOINER = "\u2060"  # Invisible. Streamlit finds links, emoji and arrows after it has unescaped.
+_STILL_ACTIVE = re.compile(r"(?<=[:@])(?=\S)|(?<=www)(?=\.)|(?<=[<>-])(?=[-=>])", re.I)
+
+
+def workspace() -> Workspace:
+    """The visitor's own."""
+    return st.session_state["workspace"]()
+
+
+def require_explanation() -> Workspace:
+    """The workspace, if it has a result to show. Otherwise the page links on, and stops."""
+    space = workspace()
+    if space.work.explanation is None:
+        _lead_on(space)
+    return space
+
+
+def require_analysis() -> Workspace:
+    """The same for pages that need the rows, which a saved explanation lacks."""
+    space = workspace()
+    if not space.has_analysis:
+        _lead_on(space)
+    return space
+
+
+def _lead_on(space: Workspace) -> None:
+    if space.data is None:
+        st.info("A saved explanation holds no rows, and this page needs them.")
+        next_step("data", "Choose data")
+    else:
+        st.info("The data is ready. Now choose whose predictions to explain.")
+        next_step("model", "Choose a model")
+    st.stop()
+
+
+def next_step(page: str, label: str) -> None:
+    if st.button(label, type="primary", icon=":material/arrow_forward:", icon_position="right"):
+        st.switch_page(f"pages/{page}.py")
+
+
+def heading(title: str, line: str) -> None:
+    """The page's title, and one line on what it shows and how to read it. Both are Markdown."""
+    with st.container(gap=None):
+        st.title(title, anchor=False)
+        st.markdown(f":gray[{line}]")
+
+
+def literal(text: object) -> str:
+    """Markdown that shows the user's text as it is: for labels, alerts, captions and metrics."""
+    broken = _STILL_ACTIVE.sub(_JOINER, " ".join(str(text).split()))
+    return re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", broken)
+
+
+def show_error(error: ShapShiftError) -> None:
+    st.error(literal(error), icon=":material/error:")
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """`with progress_bar() as progress:` shows a bar only if the work takes a while."""
+    place, shown_at, shown_text = st.empty(), time.monotonic(), ""
+
+    def report(fraction: float, text: str) -> None:
+        nonlocal shown_at, shown_text
+        # A new step is always shown, since it may be the long one.
+        step = re.sub(r"[\d,]", "", text)
+        if step != shown_text or time.monotonic() - shown_at > _QUIET_SECONDS:
+            place.progress(min(max(float(fraction), 0.0), 1.0), literal(text))
+            shown_at, shown_text = time.monotonic(), step
+
+    try:
+        yield report
+    finally:
+        place.empty()
+
+
+def attempt(change: Callable[[Progress], Any], rerun: bool = True) -> bool:
+    """Make a change with a progress bar, then redraw the page; or show why it was refused.
+
+    As in `attempt(lambda progress: space.set_route(route, progress))`.
+    """
+    try:
+        with progress_bar() as progress:
+            change(progress)
+    except ShapShiftError as error:
+        show_error(error)
+        return False
+    if rerun:
+        st.rerun()
+    return True
+
+
+def show_chart(figure: Any, alt: str, key: str | None = None, on_click: Any = None) -> None:
+    """Draw a Plotly figure. `alt` says in plain text what it shows.
+
+    `on_click(customdata)` is called with the clicked mark's, before the page is redrawn. It needs
+    a `key`.
+    """
+
+    def clicked() -> None:
+        for point in st.session_state[str(key)]["selection"]["points"][:1]:
+            if point.get("customdata") is not None:
+                on_click(point["customdata"])
+
+    st.plotly_chart(
+        figure,
+        key=key,
+        alt=alt,
+        on_select=clicked if on_click else "ignore",
+        selection_mode="points",
+        config={"displaylogo": False, "modeBarButtons": [["toImage"]]},
+    )

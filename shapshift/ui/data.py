@@ -1,0 +1,132 @@
+"""The visitor's files, and the two groups of rows that they give."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shapshift.tables.columns import Kind
+from shapshift.tables.conditions import Condition
+from shapshift.tables.examples import Example
+from shapshift.tables.facts import shared_kind
+from shapshift.tables.reading import Cells, ColumnType, type_together
+from shapshift.tables.rules import Rule, rows_meeting, split_table
+
+_PREVIEW_ROWS = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """One table, or P's and Q's."""
+
+    files: tuple[str, ...]  # their names; none for an example
+    tables: tuple[pd.DataFrame, ...]  # samples, if `distributed`
+    cells: tuple[Cells, ...] = ()  # kept so that a column can be typed again
+    types: Mapping[str, ColumnType] = field(default_factory=dict)  # the user's choices
+    expected: Mapping[str, Kind] = field(default_factory=dict)  # a loaded model's needs
+    distributed: tuple[Any, ...] = ()  # Dask frames with every row
+    example: Example | None = None
+
+    @staticmethod
+    def of(
+        cells: Sequence[Cells],
+        types: Mapping[str, ColumnType] | None = None,
+        expected: Mapping[str, Kind] | None = None,
+    ) -> "Source":
+        tables = tuple(type_together(cells, types, expected))
+        names = tuple(file.name for file in cells)
+        return Source(names, tables, tuple(cells), types or {}, expected or {})
+
+    @property
+    def title(self) -> str:
+        return self.example.title if self.example else " and ".join(self.files)
+
+    @property
+    def sheet(self) -> str | None:
+        return next((file.sheet for file in self.cells if len(file.sheets) > 1), None)
+
+    @property
+    def notes(self) -> list[str]:
+        return list(dict.fromkeys(n for table in self.tables for n in table.attrs.get("notes", ())))
+
+    @cached_property
+    def previews(self) -> tuple[pd.DataFrame, ...]:
+        """A bounded random draw of each table, in order, so that pages never touch every row."""
+        rng = np.random.default_rng(0)
+        return tuple(
+            table.take(np.sort(rng.choice(len(table), _PREVIEW_ROWS, replace=False)))
+            if len(table) > _PREVIEW_ROWS
+            else table
+            for table in self.tables
+        )
+
+    @cached_property
+    def kinds(self) -> dict[str, Kind]:
+        """Of every column, those in one file only included."""
+        columns = dict.fromkeys(name for table in self.tables for name in table.columns)
+        return {c: shared_kind([t[c] for t in self.tables if c in t.columns]) for c in columns}
+
+    def for_model(self, expected: Mapping[str, Kind]) -> "Source":
+        """Typed and spelt as a model needs, if it is not already."""
+        if not self.cells or all(self.kinds.get(c) == kind for c, kind in expected.items()):
+            return replace(self, expected=expected)
+        return Source.of(self.cells, self.types, expected)
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    source: Source
+    rule: Rule | None  # None for two files
+    p: pd.DataFrame  # samples, if the source is distributed
+    q: pd.DataFrame
+    left_out: int = 0  # rows in neither group
+
+    @staticmethod
+    def of(source: Source, rule: Rule | None) -> "Data":
+        if rule is None:
+            return Data(source, None, source.tables[0], source.tables[1])
+        return Data(source, rule, *split_table(source.tables[0], rule))
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        return self.source.files
+
+    @property
+    def is_sample(self) -> bool:
+        return bool(self.source.distributed)
+
+    @property
+    def split_on(self) -> tuple[str, ...]:
+        return self.rule.columns if self.rule else ()
+
+    @property
+    def shared_columns(self) -> list[str]:
+        return [name for name in self.p.columns if name in self.q.columns]
+
+    @cached_property
+    def whole(self) -> Any:
+        """Every row, also those in neither group: a pandas table, or a Dask one."""
+        tables = self.source.distributed or self.source.tables
+        if len(tables) == 1:
+            return tables[0]
+        if not self.is_sample:
+            return pd.concat(tables, join="inner", ignore_index=True)
+        import dask.dataframe as dd
+
+        return dd.concat(list(tables), join="inner")
+
+    @property
+    def sides(self) -> tuple[Any, ...]:
+        """Every row of P and of Q."""
+        if not self.is_sample or self.rule is None:
+            return self.source.distributed or (self.p, self.q)
+        whole, rule = self.source.distributed[0], self.rule
+        sides = (rule.p, True), (rule.q or rule.p, rule.q is not None)
+        return tuple(whole.map_partitions(_rows, *side, meta=whole._meta) for side in sides)
+
+
+def _rows(part: pd.DataFrame, conditions: Sequence[Condition], meet: bool) -> pd.DataFrame:
+    return part[rows_meeting(part, conditions) == meet]
