@@ -22,6 +22,7 @@ class ColumnFacts:
     labels: tuple[Label, ...] | None = (
         None  # all the categories or whole-number codes, if there are few
     )
+    duration: bool = False  # the numbers are lengths of time, in days
 
 
 def shared_kind(sides: Sequence[pd.Series]) -> Kind:
@@ -47,6 +48,7 @@ def column_facts(sides: Sequence[pd.Series]) -> ColumnFacts:
         has_missing=any(bool(np.isnan(values.max(initial=0))) for values in numbers),
         whole=whole,
         zoned=any(isinstance(side.dtype, pd.DatetimeTZDtype) for side in sides),
+        duration=any(side.dtype.kind == "m" for side in sides),
     )
 
 
@@ -61,6 +63,7 @@ def merged_facts(parts: Sequence[ColumnFacts], kind: Kind) -> ColumnFacts:
         has_missing=any(part.has_missing for part in parts),
         whole=all(part.whole for part in parts if part.kind == kind) and kind == "number",
         zoned=any(part.zoned for part in parts),
+        duration=any(part.duration for part in parts),
         labels=tuple(ordered) if is_few else None,
     )
 
