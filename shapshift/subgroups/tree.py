@@ -84,12 +84,15 @@ class SubgroupTree:
             node = int(self.parent[node])
         return path[::-1]
 
-    def members(self, node: int, table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-        """The rows that reach a node, and those of them that meet its condition; at a leaf, all."""
+    def require_node(self, node: int) -> None:
         if not isinstance(node, int | np.integer) or not 0 <= node < len(self.conditions):
             raise ShapShiftError(
                 f"There is no node {node!r}. Use a number from the 'node' column of the factors."
             )
+
+    def members(self, node: int, table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        """The rows that reach a node, and those of them that meet its condition; at a leaf, all."""
+        self.require_node(node)
         leaves = self.leaves(table)
         given = (leaves >= node) & (leaves < subtree_ends(self.right)[node])
         return given, given.copy() if self.is_leaf[node] else given & (leaves < self.right[node])
