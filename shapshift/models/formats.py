@@ -138,10 +138,10 @@ def _xgboost(data: bytes, name: str) -> Any:
 def _lightgbm(data: bytes, name: str) -> Any:
     lightgbm = optional_library("lightgbm")
     text = data.decode().replace("\r\n", "\n")
-    # Cut after its trees, the file would load, but without the labels of its categories.
     if not re.search(r"\nend of parameters\s*(pandas_categorical:.+\s*)?\Z", text):
         raise damaged(name, "it is cut short")
-    return lightgbm.Booster(model_str=text)
+    # With these offsets LightGBM reads unchecked, on threads whose errors abort the process.
+    return lightgbm.Booster(model_str=re.sub(r"(?m)^tree_sizes=.*\n", "", text))
 
 
 def _catboost(data: bytes, name: str) -> Any:

@@ -243,7 +243,9 @@ def _recoder(step: Any, block: Block) -> Block:
     """An ordinal encoder of another encoder's codes, as inside HistGradientBoosting."""
     if step.handle_unknown == "error" or any(f.is_opaque for f in block.features):
         raise Untraceable
-    answer = _encoded(step, [feature.slot_values(np.float64) for feature in block.features])
+    pairs = zip(block.features, step.categories_, strict=True)
+    probes = [f.slot_values(np.float64).astype(np.result_type(c, float)) for f, c in pairs]
+    answer = _encoded(step, probes)
     lookups = ((partial(_look_up, answer, index),) for index in range(len(block.features)))
     return Block(
         [replace(f, steps=steps) for f, steps in zip(block.features, lookups, strict=True)]

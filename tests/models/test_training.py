@@ -37,6 +37,7 @@ def inputs(table):
     return list(table.columns[:-3])
 
 
+@pytest.mark.filterwarnings("ignore:All-NaN slice")
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize(
     ("target", "metric", "least"),

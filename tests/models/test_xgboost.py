@@ -4,13 +4,16 @@ import pytest
 import xgboost
 
 from shapshift.models.binding import bind_model
-from tests.models.zoo import NUMBERS, TEXT, check_native, customers, native_answer, target_for
+from tests.models.zoo import (
+    NUMBERS,
+    categorical,
+    check_native,
+    customers,
+    native_answer,
+    target_for,
+)
 
 FEW = {"n_estimators": 4, "max_depth": 4, "n_jobs": 1, "enable_categorical": True}
-
-
-def categorical(table):
-    return table.astype(dict.fromkeys(TEXT, "category"))
 
 
 def booster_answer(booster, table):

@@ -35,6 +35,10 @@ def customers(rows=400, seed=0, gaps=True):
     return table, signal.to_numpy()
 
 
+def categorical(table):
+    return table.astype(dict.fromkeys(TEXT, "category"))
+
+
 def target_for(task, signal):
     return {
         "value": signal,
@@ -79,7 +83,7 @@ def leaves_by_conditions(tree, conditions, table):
     return at
 
 
-def check_native(estimator, table, ask=library_answer, *, check_covers=True):
+def check_native(estimator, table, ask=library_answer):
     """The trees give the library's answers, and their conditions select the same rows."""
     shuffled = table[table.columns[::-1]]
     model = bind_model(estimator, [shuffled[::2], shuffled[1::2]])
@@ -93,16 +97,19 @@ def check_native(estimator, table, ask=library_answer, *, check_covers=True):
     np.testing.assert_allclose(ours.mean(axis=0), expected.mean(axis=0, dtype=float), 1e-6, 1e-6)
     np.testing.assert_allclose(model.predict(table), expected, rtol=1e-6, atol=1e-7)
 
+    # LightGBM's zero_as_missing takes in all of these, and a condition only zero itself.
+    sizes = table.select_dtypes("floating").abs()
+    is_tiny = ((sizes > 0) & (sizes < 2e-35)).any(axis=1).to_numpy() & ("LightGBM" in model.name)
     router = model.trees.router
     routed = router.leaves(model.trees.encode(table))
     for tree, leaves in list(zip(router.forest.trees, routed, strict=True))[:4]:
         conditions = model.trees.conditions(tree)
         assert {c.column for c in conditions if c} <= set(table.columns)
-        np.testing.assert_array_equal(leaves_by_conditions(tree, conditions, table), leaves)
+        selected = leaves_by_conditions(tree, conditions, table)
+        np.testing.assert_array_equal(selected[~is_tiny], leaves[~is_tiny])
         splits = tree.left != LEAF
-        if check_covers:
-            below = tree.cover[tree.left[splits]] + tree.cover[tree.right[splits]]
-            np.testing.assert_allclose(tree.cover[splits], below, rtol=1e-4)
+        below = tree.cover[tree.left[splits]] + tree.cover[tree.right[splits]]
+        np.testing.assert_allclose(tree.cover[splits], below, rtol=1e-4)
 
     for output in {"label", "margin"} & set(model.outputs):
         if output == "label" and model.trees.winner:

@@ -6,7 +6,7 @@ import numpy as np
 
 from shapshift.models.features import Feature
 from shapshift.models.pipelines import Block
-from shapshift.models.readers.base import Reader, largest
+from shapshift.models.readers.base import Reader, is_a, largest
 
 
 class CatBoostReader(Reader):
@@ -17,9 +17,16 @@ class CatBoostReader(Reader):
         self.names = None if names == [str(index) for index in range(self.width)] else names
         if self.classes:
             self.outputs = ("probability", "label", "entropy", "margin")
+        # Loaded from a file, a regressor forgets to undo the logarithm of these.
+        loss = str(estimator.get_all_params().get("loss_function"))
+        is_regressor = is_a(estimator, "catboost", "CatBoostRegressor")
+        self._is_logarithmic = is_regressor and loss.startswith(("Poisson", "Tweedie"))
+        self.outputs += ("margin",) if self._is_logarithmic else ()
         self.describe("CatBoost", estimator.tree_count_)
 
     def predict(self, rows: Any) -> Any:
+        if self._is_logarithmic:
+            return self.estimator.predict(rows, prediction_type="Exponent")
         if self.classes is None:
             return self.estimator.predict(rows)
         return self.estimator.predict(rows, prediction_type="Probability")

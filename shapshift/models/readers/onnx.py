@@ -38,6 +38,8 @@ class OnnxReader(Reader):
             )
         self.width = sum(feed[2] for feed in self._feeds)
         self.names = [feed[0] for feed in self._feeds] if self.width == len(self._feeds) else None
+        if self.names in (["X"], ["input"], ["float_input"]):  # a matrix that has one column
+            self.names = None
         self._answers = [answer.name for answer in session.get_outputs()]
         self.classes = _classes(graph_of(self._data).graph) if len(self._answers) > 1 else None
         self.outputs = ("probability", "label", "entropy") if self.classes else ("value",)

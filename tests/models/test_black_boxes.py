@@ -1,0 +1,89 @@
+"""CatBoost and ONNX, read from their files."""
+
+import catboost
+import cloudpickle
+import numpy as np
+import pytest
+from skl2onnx import to_onnx
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+
+from shapshift import ShapShiftError
+from shapshift.models.binding import bind_model
+from shapshift.models.formats import parse
+from shapshift.models.outputs import make_scorer
+from shapshift.models.trial import check_file
+from tests.models.zoo import NUMBERS, TEXT, customers, library_answer, target_for
+
+FEW = {"iterations": 4, "verbose": 0, "thread_count": 1, "allow_writing_files": False}
+
+
+def opened(data, table):
+    check_file(data, "model")
+    return cloudpickle.loads(cloudpickle.dumps(bind_model(parse(data, "model"), [table])))
+
+
+@pytest.mark.parametrize(
+    ("task", "loss"),
+    [("value", "RMSE"), ("count", "Poisson"), ("binary", "Logloss"), ("multi", "MultiClass")],
+)
+def test_catboost(task, loss, tmp_path):
+    table, signal = customers()
+    filled, target = table.fillna({"city": "nan"}), target_for(task, signal)
+    kind = catboost.CatBoostRegressor
+    if task in ("binary", "multi"):
+        kind, target = catboost.CatBoostClassifier, np.array(list("cab"))[target]
+    estimator = kind(loss_function=loss, cat_features=TEXT, **FEW).fit(filled, target)
+    estimator.save_model(tmp_path / "model.cbm")
+    table = table[table.columns[::-1]]
+    loaded = opened((tmp_path / "model.cbm").read_bytes(), table)
+    for model in (bind_model(estimator, [table]), loaded):
+        np.testing.assert_allclose(model.predict(table), library_answer(estimator, filled))
+        if model.classes:
+            scores = make_scorer(model, "label", "a").scores(table)
+            np.testing.assert_array_equal(scores, estimator.predict(filled).ravel() == "a")
+
+
+@pytest.mark.parametrize("zipmap", [True, False])
+@pytest.mark.parametrize(
+    "last", [LogisticRegression(solver="liblinear"), RandomForestClassifier(3, random_state=0)]
+)
+def test_onnx_with_an_input_for_each_column(zipmap, last):
+    table, signal = customers(gaps=False)
+    table = table.astype({"income": np.float32, "age": np.float32}).drop(columns=NUMBERS[2:])
+    steps = make_column_transformer(("passthrough", NUMBERS[:2]), (OneHotEncoder(), TEXT))
+    pipeline = make_pipeline(steps, last).fit(table, np.where(signal > 0, "paid", "late"))
+    example = table[:1].astype(dict.fromkeys(TEXT, object))
+    data = to_onnx(pipeline, example, options={"zipmap": zipmap}).SerializeToString()
+    shuffled = table[table.columns[::-1]]
+    model = opened(data, shuffled)
+    assert model.classes == ("late", "paid")
+    np.testing.assert_allclose(model.predict(shuffled), pipeline.predict_proba(table), atol=1e-5)
+    scores = make_scorer(model, "label").scores(shuffled)
+    np.testing.assert_array_equal(scores, pipeline.predict(table) == "paid")
+
+
+@pytest.mark.parametrize("width", [1, 4])
+def test_onnx_with_one_matrix_goes_by_position(width):
+    table, signal = customers(gaps=False)
+    table = table[NUMBERS[:width]]
+    matrix = table.to_numpy(np.float32)
+    estimator = LinearRegression().fit(matrix, signal)
+    model = opened(to_onnx(estimator, matrix[:1]).SerializeToString(), table)
+    np.testing.assert_allclose(model.predict(table)[:, 0], estimator.predict(matrix), atol=1e-4)
+
+
+def test_onnx_that_reads_other_files_or_loops_is_refused():
+    def exported():
+        matrix = np.eye(2, dtype=np.float32)
+        return to_onnx(LinearRegression().fit(matrix, [0, 1]), matrix)
+
+    outside, looping = exported(), exported()
+    outside.graph.initializer.add(name="weights", data_location=1)
+    looping.graph.node.add(op_type="Loop")
+    for graph, message in [(outside, "other files"), (looping, "a loop")]:
+        with pytest.raises(ShapShiftError, match=message):
+            parse(graph.SerializeToString(), "model.onnx")
