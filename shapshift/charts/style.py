@@ -1,0 +1,175 @@
+"""What every chart shares: colours, text, axes and the figure around them.
+
+No chart knows its theme. Backgrounds are transparent, colours are mid-tones that stand out on white
+and on near-black, and text passed through `ink` takes the colour of the page around it.
+"""
+
+import html
+import math
+import textwrap
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from plotly.graph_objects import Figure
+
+from shapshift.results.scale import Scale
+
+Spec = dict[str, Any]  # a trace, an axis or an annotation, as Plotly's JSON
+
+P_COLOUR, Q_COLOUR = "#8490A6", "#7C5CF0"
+UP_COLOUR, DOWN_COLOUR = "#0F9E9A", "#E2691F"
+SIDE_COLOURS = (P_COLOUR, Q_COLOUR)
+# Shapes say what colours say, for readers who cannot tell the colours apart.
+SIDE_SYMBOLS, SIDE_MARKS = ("circle-open", "circle"), ("○", "●")
+NEUTRAL = "#7B8494"
+GRID = "rgba(123,132,148,0.18)"
+TRANSPARENT = "rgba(0,0,0,0)"
+FONT = '"Source Sans", "Source Sans Pro", system-ui, sans-serif'
+LINE_HEIGHT = 17  # pixels, of 13-pixel text
+
+CONFIG: Spec = {
+    "displaylogo": False,
+    "showSendToCloud": False,
+    "responsive": True,
+    "modeBarButtons": [["toImage"]],
+    "toImageButtonOptions": {"filename": "shapshift", "scale": 2},
+}
+
+_AXIS: Spec = {
+    "automargin": True,
+    "fixedrange": True,
+    "gridcolor": GRID,
+    "zeroline": False,
+    "tickfont": {"color": NEUTRAL, "size": 12},
+}
+_LAYOUT: Spec = {
+    "template": {"layout": {"colorway": [Q_COLOUR, UP_COLOUR, DOWN_COLOUR, P_COLOUR]}},
+    "paper_bgcolor": TRANSPARENT,
+    "plot_bgcolor": TRANSPARENT,
+    "font": {"family": FONT, "size": 13, "color": NEUTRAL},
+    "margin": {"l": 8, "r": 8, "t": 28, "b": 8},
+    "hovermode": "closest",
+    "hoverlabel": {
+        "align": "left",
+        "bgcolor": "#232838",
+        "bordercolor": "#4A5268",
+        "font": {"family": FONT, "size": 13, "color": "#FFFFFF"},
+    },
+    "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "bgcolor": TRANSPARENT},
+    "showlegend": False,
+    "dragmode": False,
+    "barmode": "overlay",
+}
+
+
+def figure(traces: Sequence[Spec], alt: str, height: float = 320, **layout: Any) -> Figure:
+    """`alt` says in plain words what the chart shows; `alt_text` reads it back.
+
+    Plotly's validation takes far longer than drawing, so it is left to the tests. Without it,
+    properties must be nested in full: `{"marker": {"color": ...}}`, never `marker_color`.
+    """
+    axes = {name: _AXIS | layout.get(name, {}) for name in ("xaxis", "yaxis")}
+    own = {"height": round(height), "meta": {"alt": alt}}
+    return Figure({"data": list(traces), "layout": _LAYOUT | layout | axes | own}, _validate=False)
+
+
+def alt_text(chart: Figure) -> str:
+    return chart.layout.meta["alt"]
+
+
+def direction_colour(value: float) -> str:
+    return UP_COLOUR if value > 0 else DOWN_COLOUR if value < 0 else NEUTRAL
+
+
+def direction_mark(value: float) -> str:
+    """A coloured triangle and a space, to stand before a signed amount."""
+    return coloured("▲ " if value > 0 else "▼ ", direction_colour(value)) if value else ""
+
+
+def side_mark(side: int) -> str:
+    return coloured(SIDE_MARKS[side], SIDE_COLOURS[side])
+
+
+def faded(colour: str, opacity: float) -> str:
+    red, green, blue = bytes.fromhex(colour[1:])
+    return f"rgba({red},{green},{blue},{opacity})"
+
+
+def escape(text: str) -> str:
+    """Users' text as Plotly will show it to the letter: no tags, `%{fields}` or `$maths$`."""
+    return html.escape(text, quote=False).replace("%{", "%&#123;").replace("$", "&#36;")
+
+
+def wrapped_lines(text: str, width: int, most: int = 3) -> list[str]:
+    """Escaped lines of at most `width` characters, ending in "…" if there are too many."""
+    lines = textwrap.wrap(text, width, break_on_hyphens=False) or [""]
+    if len(lines) > most:
+        lines[most - 1 :] = [" ".join(lines[most - 1 :])[: width - 1].rstrip() + "…"]
+    return [escape(line) for line in lines]
+
+
+def wrap(text: str, width: int, most: int = 3) -> str:
+    return "<br>".join(wrapped_lines(text, width, most))
+
+
+def coloured(markup: str, colour: str) -> str:
+    return f'<span style="color:{colour}">{markup}</span>'
+
+
+def ink(markup: str) -> str:
+    """In the page's own text colour. Not for hover labels, which have their own background."""
+    return coloured(markup, "currentColor")
+
+
+def soft(markup: str) -> str:
+    """As `ink`, for text of second rank."""
+    return f'<span style="color:currentColor;fill-opacity:0.68;font-size:12px">{markup}</span>'
+
+
+def hover(title: str, *lines: str) -> str:
+    """A hover label from plain text."""
+    return "<br>".join([f"<b>{wrap(title, 52, 6)}</b>", *(wrap(x, 52, 8) for x in lines if x)])
+
+
+def hovering(labels: Iterable[str]) -> Spec:
+    return {"hovertext": list(labels), "hoverinfo": "text"}
+
+
+def clickable(ids: Iterable[Any]) -> Spec:
+    """Marks that report an id in `customdata[0]` when clicked, and do not fade when others are."""
+    return {"customdata": [[each] for each in ids], "unselected": {"marker": {"opacity": 1}}}
+
+
+def titled(text: str) -> Spec:
+    return {"title": {"text": soft(escape(text)), "standoff": 8}}
+
+
+def output_axis(scale: Scale, title: str = "", change: bool = False) -> Spec:
+    """An axis for means, or for their differences, already multiplied by `scale.multiplier`."""
+    is_percent = scale.level_suffix == "%" and not change
+    unit = "" if is_percent else scale.change_suffix.strip()
+    title = f"{title} ({unit})" if title and unit else title or unit
+    return {
+        "tickprefix": escape(scale.prefix),
+        "ticksuffix": "%" if is_percent else "",
+        "tickformat": ",~r" if scale.decimals < 8 else "~g",
+        "nticks": 7,
+        **titled(title),
+    }
+
+
+def padded_range(values: Iterable[float], padding: float = 0.06) -> list[float]:
+    """The span of the finite values and a little more; never empty."""
+    finite = [float(value) for value in values if math.isfinite(value)] or [0.0]
+    low, high = min(finite), max(finite)
+    size = max(abs(low), abs(high))
+    room = padding * (high - low) if high - low > 1e-9 * size else 0.05 * size or 1.0
+    return [low - room, high + room]
+
+
+def note(text: str, x: float, y: float, **placing: Any) -> Spec:
+    return {"text": text, "x": x, "y": y, "showarrow": False, **placing}
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]

@@ -1,0 +1,125 @@
+"""From P's mean to Q's, a factor at a time."""
+
+import math
+
+import numpy as np
+from plotly.graph_objects import Figure
+
+from shapshift.charts import style
+from shapshift.charts.factors import NOT_CLEAR, UNEXPLAINED_FILL, factor_fill, factor_row
+from shapshift.charts.rows import LABEL_WIDTH, Row, Rows
+from shapshift.charts.style import Spec
+from shapshift.results.finding import Finding
+from shapshift.tables.writing import counted
+
+
+def waterfall(finding: Finding, selected: int | None = None, most_bars: int = 8) -> Figure:
+    """The smallest factors fold into one bar beyond `most_bars`.
+
+    A factor's marks hold its node in `customdata[0]`, and other marks hold None.
+    """
+    figures, multiplier = finding.figures, finding.scale.multiplier
+    is_whole = len(finding.ranked) <= most_bars
+    nodes = finding.ranked[: most_bars if is_whole else most_bars - 1].tolist()
+    folded = finding.ranked[len(nodes) :]
+    values, clear = figures.value[nodes].tolist(), figures.clear[nodes].tolist()
+    steps = [factor_row(finding, node) for node in nodes]
+    if len(folded):
+        values.append(float(figures.value[folded].sum()))
+        clear.append(False)
+        steps.append(_folded_row(finding, folded))
+    rows = Rows([_mean_row(finding, 0), *steps, _unexplained_row(finding), _mean_row(finding, 1)])
+    lengths = (multiplier * np.array([*values, finding.unexplained])).tolist()
+    ends = np.cumsum([multiplier * finding.mean_p, *lengths]).tolist()
+    margins = (multiplier * figures.margin[nodes]).tolist()
+    known = [at + 1 for at, margin in enumerate(margins) if 0 < margin < math.inf]
+    reach = [ends[at] + sign * margins[at - 1] for at in known for sign in (-1, 1)]
+    last = len(lengths)
+    traces = [
+        _connectors(rows, ends),
+        rows.bars(range(1, last), ends[:-2], lengths[:-1], factor_fill(values, clear)),
+        rows.bars([last], ends[-2:-1], lengths[-1:], UNEXPLAINED_FILL),
+        rows.whiskers(known, [ends[at] for at in known], [margins[at - 1] for at in known]),
+        _means(rows, ends),
+    ]
+    if not finding.p_value < 0.05 and math.isfinite(figures.shift_margin):
+        # Zooming in on a difference that is only noise would make it look large.
+        reach += [ends[0] + sign * multiplier * figures.shift_margin for sign in (-1, 1)]
+    axis = style.output_axis(finding.scale, style.capitalised(finding.output_name))
+    axis["range"] = style.padded_range([*ends, *reach])
+    return rows.figure(traces, _alt(finding, nodes), axis, selected)
+
+
+def _mean_row(finding: Finding, side: int) -> Row:
+    name = (finding.names.p, finding.names.q)[side]
+    mean = finding.scale.level(finding.figures.mean[side, 0])
+    rows = counted(int(finding.figures.rows[side, 0]), "row")
+    return Row(
+        label=[style.ink(f"<b>{line}</b>") for line in style.wrapped_lines(name, LABEL_WIDTH, 2)],
+        figures=[style.ink(f"<b>{style.escape(mean)}</b>")],
+        hover=style.hover(name, f"{style.capitalised(finding.output_name)}: {mean}", rows),
+    )
+
+
+def _folded_row(finding: Finding, nodes: np.ndarray) -> Row:
+    value, scale = finding.figures.value[nodes], finding.scale
+    title = counted(len(nodes), "smaller factor")
+    up, down = scale.change(value[value > 0].sum()), scale.change(value[value < 0].sum())
+    clear = f"{finding.figures.clear[nodes].sum():,} of them clear"
+    return Row(
+        label=[style.ink(title), style.soft(clear)],
+        figures=[style.ink(style.escape(scale.change(value.sum())))],
+        hover=style.hover(title, f"{up} upwards and {down} downwards"),
+    )
+
+
+def _unexplained_row(finding: Finding) -> Row:
+    amount, percent = finding.scale.change(finding.unexplained), finding.percent_unexplained
+    has_splits = finding.tree.leaf_count > 1
+    where = "change inside the subgroups" if has_splits else "no subgroup accounts for it"
+    if math.isnan(percent) and not has_splits:
+        where = "nothing moved"
+    share = [style.soft(f"{percent:,.0f}% of the shift")] if finding.p_value < 0.05 else []
+    return Row(
+        label=[style.ink("Unexplained"), style.soft(where)],
+        figures=[style.ink(style.escape(amount)), *share],
+        hover=style.hover(f"Unexplained: {amount}", "What the subgroups' shares do not cover."),
+    )
+
+
+def _connectors(rows: Rows, ends: list[float]) -> Spec:
+    x: list[float | None] = []
+    y: list[float | None] = []
+    for at, end in enumerate(ends):
+        x += [end, end, None]
+        y += [rows.y[at] + 8, rows.y[at + 1] - 8, None]
+    line = {"color": style.faded(style.NEUTRAL, 0.8), "width": 1, "dash": "2px,2px"}
+    return {"type": "scatter", "mode": "lines", "x": x, "y": y, "line": line, "hoverinfo": "skip"}
+
+
+def _means(rows: Rows, ends: list[float]) -> Spec:
+    """Points, since a bar on an axis that does not start at zero would mislead."""
+    marker = {"color": style.SIDE_COLOURS, "symbol": style.SIDE_SYMBOLS, "size": 15}
+    return {
+        "type": "scatter",
+        "mode": "markers",
+        "x": [ends[0], ends[-1]],
+        "y": [rows.y[0], rows.y[-1]],
+        "marker": marker | {"line": {"width": 3, "color": style.SIDE_COLOURS}},
+        "hoverinfo": "skip",
+        **style.clickable([None, None]),
+    }
+
+
+def _alt(finding: Finding, nodes: list[int]) -> str:
+    scale, names, figures = finding.scale, finding.names, finding.figures
+    steps = "".join(
+        f"{finding.condition(node)}: {scale.change(figures.value[node])}"
+        f"{'' if figures.clear[node] else f', which {NOT_CLEAR}'}. "
+        for node in nodes[:3]
+    )
+    return (
+        f"Waterfall of the {finding.output_name}, from {scale.level(finding.mean_p)} in {names.p} "
+        f"to {scale.level(finding.mean_q)} in {names.q}. {steps}"
+        f"Unexplained: {scale.change(finding.unexplained)}."
+    )
