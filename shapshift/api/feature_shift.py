@@ -1,22 +1,22 @@
 """The shift by feature: SHAP values over P and Q, or over a subgroup of them."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from shapshift.api.analysis import Analysis
 from shapshift.api.features import TreeExplainer
+from shapshift.api.options import Progress, no_progress
 from shapshift.api.permutations import PermutationExplainer
 from shapshift.errors import ShapShiftError
 from shapshift.models.base import Model
-from shapshift.models.binding import bind_model
 from shapshift.models.outputs import Scorer, make_scorer
 from shapshift.results.features import FeatureShift, GroupValues, Measure, RowValues
 
-Progress = Callable[[float], Any]
 Batch = tuple[np.ndarray, np.ndarray]  # rows' positions, and their values
 
 DRAWN_ROWS = 600  # of each group
@@ -31,54 +31,45 @@ _KEPT_CELLS = 4_000_000
 
 
 class FeatureStudy:
-    """One output of a model on two pandas tables.
+    """The SHAP values of an analysis's rows. `classes` replaces the analysis's own.
 
-    A tree model is explained by TreeSHAP in its raw output, whatever `output` and `cutoff` say,
-    since only that adds up. Any other model is explained in the output asked for.
+    A tree model is explained by TreeSHAP in its raw output, whatever output the analysis has,
+    since only that adds up. Any other model is explained in the analysis's output.
     """
 
-    def __init__(
-        self,
-        model: Any,
-        p: pd.DataFrame,
-        q: pd.DataFrame,
-        *,
-        output: Any = "auto",
-        classes: Any = None,
-        cutoff: float | None = None,
-        weights: tuple[np.ndarray, np.ndarray] | None = None,
-        seed: int = 0,
-    ) -> None:
-        model = bind_model(model, [p, q])
+    def __init__(self, analysis: Analysis, classes: Any = None) -> None:
+        model, scorer = analysis.model, analysis.scoring.scorer
         if model.score_column:
             raise ShapShiftError(
                 f"The scores come from the column '{model.score_column}', which cannot say what "
-                "it would have been for other inputs. To see features, load or train a model."
+                "they would have been for other inputs. To see features, load or train a model."
             )
-        self.tables, self._seed = (p, q), seed
-        self._weights = weights or (np.broadcast_to(1.0, len(p)), np.broadcast_to(1.0, len(q)))
+        self.tables = [side.table for side in analysis.rows.sides]
+        self._weights = [side.weights for side in analysis.rows.sides]
+        self._seed = analysis.options.seed
         self._kept: dict[int, np.ndarray] = {}  # by side, every row's values, where they are few
         self._explainer: TreeExplainer | PermutationExplainer
-        self.why_estimated = _why_estimated(model)
+        self.why_estimated = why_estimated(model)
+        p, q = self.tables
         if self.why_estimated is None:
-            mix, self.measure = _raw_output(model, classes)
+            chosen = analysis.options.classes if classes is None else classes
+            mix, self.measure = _raw_output(model, chosen)
             self._explainer = TreeExplainer(model, p, mix)
         else:
-            self._scorer = make_scorer(model, output, classes, cutoff)
-            self.measure = _measure(self._scorer)
+            self.measure = _measure(scorer)
             columns = model.inputs or [column for column in p.columns if column in q.columns]
-            self._explainer = PermutationExplainer(self._scorer.scores, columns, self._background())
+            chances = self._weights[0] / self._weights[0].sum()
+            drawn = np.random.default_rng(self._seed).choice(len(p), _BACKGROUND_ROWS, p=chances)
+            self._explainer = PermutationExplainer(scorer.scores, columns, p.take(drawn))
         self.columns = tuple(self._explainer.columns)
 
     def shift(
-        self, members: Sequence[np.ndarray] | None = None, progress: Progress = lambda done: None
+        self, members: Sequence[np.ndarray] | None = None, progress: Progress = no_progress
     ) -> FeatureShift:
-        """Over all rows, or over `members`: a boolean array for each table."""
-        groups = []
-        for side, weights in enumerate(self._weights):
-            counts = weights > 0 if members is None else (weights > 0) & members[side]
-            groups.append(self._group(side, np.flatnonzero(counts), progress))
-        p, q = groups
+        """Over all rows, or over `members`: a boolean array for each of `tables`."""
+        if members is None:
+            members = [np.ones(len(table), np.bool_) for table in self.tables]
+        p, q = (self._group(side, np.flatnonzero(members[side]), progress) for side in (0, 1))
         return FeatureShift(self.columns, self.measure, p, q, self.why_estimated is None)
 
     def row(self, side: int, position: int) -> RowValues:
@@ -87,17 +78,6 @@ class FeatureStudy:
             raise ShapShiftError(f"There is no such row: the group has {len(self.tables[side]):,}.")
         rows = np.array([position])
         return RowValues(side, position, self._values(side, rows)[0], self._cells(side, rows))
-
-    def _background(self) -> pd.DataFrame:
-        """Rows of P that have a score, drawn by weight."""
-        weights = self._weights[0]
-        rng = np.random.default_rng(self._seed)
-        rows = rng.choice(len(weights), 8 * _BACKGROUND_ROWS, p=weights / weights.sum())
-        drawn = self.tables[0].take(rows)
-        scored = drawn[~np.isnan(self._scorer.scores(drawn))]
-        if scored.empty:
-            raise ShapShiftError("The model scores too few rows to explain. Check its inputs.")
-        return scored.iloc[:_BACKGROUND_ROWS]
 
     def _cells(self, side: int, rows: np.ndarray) -> pd.DataFrame:
         return self.tables[side].take(rows).reindex(columns=list(self.columns))
@@ -133,7 +113,8 @@ class FeatureStudy:
             yield batch, values
             began = began if start else time.monotonic()  # The first call loads and compiles.
             done, spent = start + len(batch), (time.monotonic() - began) / seconds
-            progress((side + max(done / len(rows), min(spent, done / _LEAST_ROWS, 1))) / 2)
+            fraction = max(done / len(rows), min(spent, done / _LEAST_ROWS, 1))
+            progress((side + fraction) / 2, "Explaining the rows")
             if spent > 1 and _LEAST_ROWS <= done < len(rows):
                 return
         if kept is not None:
@@ -196,7 +177,8 @@ class _Sums:
         return mean + self._centre, importance, variance
 
 
-def _why_estimated(model: Model) -> str | None:
+def why_estimated(model: Model) -> str | None:
+    """Why TreeSHAP does not apply; None if it does."""
     if model.trees is None:
         return model.why_no_trees or "The model has no trees that ShapShift reads."
     if any(tree.cover is None for tree in model.trees.router.forest.trees):

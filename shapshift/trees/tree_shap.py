@@ -217,7 +217,7 @@ def _explain(
                 share, feature = paths.share[node], np.int64(nodes.feature[node])
                 slot = 2 * depth + 2
 
-                if side == 0:
+                if side == 0:  # Arriving: test the rows.
                     for point in range(points):
                         t, passing = rules[points, 0, point], paths.passing[node]
                         scale = 1 / (t + passing * (1 - t))
@@ -250,7 +250,7 @@ def _explain(
 
                 side += side == 0 and left_ends
                 side += side == 1 and right_ends
-                if side < 2:
+                if side < 2:  # Down to a child that is itself a split.
                     part, sign = (1 - share, -1.0) if side else (share, 1.0)
                     for row in range(0, size, LANES):
                         pull = load(pulls, depth * BLOCK + row) * sign
@@ -264,6 +264,7 @@ def _explain(
                     path[depth], turns[depth] = right if side else left, 0
                     continue
 
+                # Leaving: credit the feature, and hand the expected value up.
                 own = 2 * depth + turns[depth - 1] - 1 if depth else 0
                 left_value, right_value = values[left], values[right]
                 column = columns[feature] * BLOCK

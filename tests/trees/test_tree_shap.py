@@ -59,7 +59,7 @@ def brute_force(forest, rows):
 
 
 def random_tree(rng, splits, features, outputs=1, is_chain=False):
-    """Feature 0 is a category. A quarter of the leaves have no cover; others differ a millionfold."""
+    """Feature 0 is a category. A quarter of the leaves have no cover; others vary widely."""
     size = 2 * splits + 1
     left, leaves = np.full(size, LEAF), [0]
     for child in range(1, size, 2):
