@@ -9,8 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from shapshift.errors import ShapShiftError
+from shapshift.tables.body import Column, PlainNumbers, as_written
 from shapshift.tables.cells import Cells
 from shapshift.tables.columns import Kind
+from shapshift.tables.layout import is_empty
 from shapshift.tables.spellings import (
     COMMA,
     DAY_FIRST,
@@ -24,6 +26,8 @@ from shapshift.tables.spellings import (
     read_column,
 )
 from shapshift.tables.writing import counted, quoted
+
+_MARKS: dict[str, ColumnType] = {"": "number", ".": POINT, ",": COMMA}
 
 
 class AmbiguousColumn(ShapShiftError):
@@ -40,16 +44,20 @@ class Part:
 
     file: Cells
     column: str
-    cells: pa.ChunkedArray
+    source: Column
     reading: Reading = field(default_factory=lambda: Reading("text"))
     notes: list[str] = field(default_factory=list)
 
     @property
+    def cells(self) -> pa.ChunkedArray:
+        return as_written(self.source)
+
+    @property
     def stored(self) -> Content | None:
         """What the file declares the column to hold, if it does."""
-        kind = self.cells.type
         if not self.file.is_typed:
             return None
+        kind = self.cells.type
         if self.cells.null_count == len(self.cells):
             return "nothing"
         if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
@@ -125,6 +133,8 @@ def _read(parts: list[Part], wanted: ColumnType | None) -> None:
     for part in parts:
         if part.stored in ("number", "date") and (not wanted or content_of(wanted) == part.stored):
             part.reading = Reading(part.stored)
+        elif isinstance(part.source, PlainNumbers) and wanted in (None, "number"):
+            part.reading = Reading("number", {_MARKS[part.source.mark]: part.source.values()})
         else:
             part.reading = read_column(part.texts, wanted)
 
@@ -143,13 +153,13 @@ def typed_values(
     """The finished column. `habits` are the spellings that the file's other columns prove."""
     if part.stored == content and not (chosen == "text" and part.cells.type != pa.large_string()):
         return _as_stored(part.cells)
-    if content == "nothing" and part.cells.null_count < len(part.cells):
+    if content == "nothing" and not part.stored and not is_empty(part.source):
         content = "text"  # NA throughout may be North America.
     if content == "text":
         return _as_stored(as_text(part.texts))
     if part.reading.content == "nothing":
         dtype = {"date": "datetime64[us]", "truth": "boolean"}.get(content, "float64")
-        return pd.Series(index=pd.RangeIndex(len(part.cells)), dtype=dtype)
+        return pd.Series(index=pd.RangeIndex(len(part.source)), dtype=dtype)
 
     values = part.reading.options[_spelling(part, chosen, siblings, habits)]
     if content == "truth":

@@ -4,12 +4,14 @@ import re
 import unicodedata
 from collections import Counter
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from shapshift.errors import ShapShiftError
+from shapshift.tables.body import Column, PlainNumbers, as_written
 from shapshift.tables.dates import looks_like_date
 from shapshift.tables.numbers import NO_VALUE, looks_like_number, read_numbers, unit_of
 from shapshift.tables.writing import quoted
@@ -19,6 +21,14 @@ _JUDGED_COLUMNS = 40  # Enough to tell names from values, however wide the table
 _YEAR = re.compile("(19|20)[0-9]{2}")
 _UNIT = re.compile(r"[\[(].*[\])]|.{0,3}")
 _TOTAL = re.compile(r"(grand |sub ?)?(totals?|totale|totaal|sum|summe|gesamt\w*|somme)\b.{0,20}")
+
+
+class Grid(NamedTuple):
+    titles: list[list[str]]  # the rows above the header
+    header: list[str]
+    columns: list[Column]
+    separator: str = ""
+    empty_rows: int = 0  # passed over
 
 
 def tidy(text: str) -> str:
@@ -103,16 +113,16 @@ def find_header(rows: list[list[str]], width: int, name: str) -> int:
     return header
 
 
-def name_columns(header: list[str], columns: list[pa.ChunkedArray], name: str) -> pa.Table:
+def name_columns(header: list[str], columns: list[Column], name: str) -> dict[str, Column]:
     """The columns under their names. Unnamed ones go if empty, or get the name pandas gives."""
     names = header + [""] * (len(columns) - len(header))
     kept = [
         (" ".join(names[at].splitlines()) or f"Unnamed: {at}", column)
         for at, column in enumerate(columns)
-        if names[at] or not is_blank(column).all()
+        if names[at] or not is_empty(column)
     ]
     check_names([header for header, _ in kept], name)
-    return pa.table(dict(kept))
+    return dict(kept)
 
 
 def check_names(names: list[str], name: str) -> None:
@@ -121,25 +131,19 @@ def check_names(names: list[str], name: str) -> None:
             raise ShapShiftError(f"{name} has {count} columns called '{header}'. Rename them.")
 
 
-def is_blank(cells: pa.ChunkedArray) -> np.ndarray:
-    return pc.or_kleene(cells.is_null(), pc.utf8_is_space(cells)).to_numpy()
+def is_empty(column: Column) -> bool:
+    return not isinstance(column, PlainNumbers) and not pc.max(pc.binary_length(column)).as_py()
 
 
-def empty_rows(table: pa.Table) -> np.ndarray:
-    is_empty = np.ones(len(table), bool)
-    for column in table.columns:
-        is_empty &= is_blank(column)
-        if not is_empty.any():
-            break
-    return is_empty
-
-
-def ends_in_totals(table: pa.Table) -> bool:
+def ends_in_totals(columns: list[Column]) -> bool:
     """Whether the last row is called a total, and holds the sum of a column above it."""
-    last = [tidy(column[-1].as_py() or "") for column in table.columns]
-    if len(table) < 3 or not _TOTAL.fullmatch(next(filter(None, last), "").lower()):
+    if not columns or len(columns[0]) < 3:
         return False
-    for column, text in zip(table.columns, last, strict=True):
+    labels = (tidy(c[-1].as_py() or "") for c in columns if not isinstance(c, PlainNumbers))
+    if not _TOTAL.fullmatch(next(filter(None, labels), "").lower()):
+        return False
+    for column in map(as_written, columns):
+        text = tidy(column[-1].as_py() or "")
         if looks_like_number(text):
             texts = pa.array([tidy(cell or "") for cell in column.to_pylist()])
             for mark in (".", ","):

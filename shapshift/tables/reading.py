@@ -73,15 +73,15 @@ def type_together(
     known = list(kinds)
     parts_of_file, parts_of_column = [], defaultdict(list)
     for file in files:
-        headers = _respelled(file.table.column_names, known)
+        headers = _respelled(list(file.columns), known)
         known = list(dict.fromkeys(known + headers))
-        parts = [Part(file, *pair) for pair in zip(headers, file.table.columns, strict=True)]
+        parts = [Part(file, *pair) for pair in zip(headers, file.columns.values(), strict=True)]
         parts_of_file.append(parts)
         for part in parts:
             parts_of_column[part.column].append(part)
     chosen = _checked(types or {}, list(parts_of_column))
 
-    is_long = any(len(file.table) > _ROWS_WORTH_THREADS for file in files)
+    is_long = any(file.rows > _ROWS_WORTH_THREADS for file in files)
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         run = pool.map if is_long else map
         found = run(

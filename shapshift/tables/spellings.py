@@ -75,9 +75,12 @@ def read_column(cells: pa.ChunkedArray, wanted: ColumnType | None = None) -> Rea
     else:
         return Reading("text")
 
-    if content == "number" and (values := numbers.read_plain(cells, sample)) is not None:
+    if (
+        content == "number"
+        and (values := numbers.read_plain(_with_nulls(cells), sample)) is not None
+    ):
         return Reading(content, {POINT if "." in "".join(sample) else "number": values})
-    if content == "date" and (values := dates.read_iso(cells)) is not None:
+    if content == "date" and (values := dates.read_iso(_with_nulls(cells))) is not None:
         return Reading(content, {"date": values})
     return _read_distinct(cells, content, sample, wanted)
 
@@ -87,6 +90,11 @@ def as_text(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     texts = _tidied(cells)
     is_missing = pc.is_in(texts, pa.array(["", *numbers.ERROR_CELLS]))
     return pc.if_else(is_missing, None, texts) if pc.any(is_missing).as_py() else texts
+
+
+def _with_nulls(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    is_empty = pc.equal(cells, "")
+    return pc.if_else(is_empty, None, cells) if pc.any(is_empty).as_py() else cells
 
 
 def _tidied(cells: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -11,7 +11,7 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 
 from shapshift.errors import ShapShiftError
 from shapshift.tables import layout, limits
-from shapshift.tables.delimited import Grid
+from shapshift.tables.layout import Grid
 
 _CELL_WITH_CONTENT = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]{1,9})([0-9]{1,12})["'][^>/]*>""")
 
@@ -31,7 +31,7 @@ def check_extent(archive: ZipFile, name: str) -> None:
         limits.check_shape(rows, width, name, sheet=True)
 
 
-def read_sheet(data: bytes, name: str, sheet: str | None) -> tuple[Grid, tuple[str, ...], str]:
+def read_sheet(data: memoryview, name: str, sheet: str | None) -> tuple[Grid, tuple[str, ...], str]:
     """The sheet's cells, all the sheets' names, and its own: by default the first with a table."""
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
@@ -54,16 +54,19 @@ def read_sheet(data: bytes, name: str, sheet: str | None) -> tuple[Grid, tuple[s
         raise ShapShiftError(
             f"{name} is damaged, has a password, or is no workbook. Save it again as xlsx or CSV."
         ) from None
-    head = [[layout.tidy(_text(cell) or "") for cell in row] for row in rows[: layout.HEAD_ROWS]]
+    head = [[layout.tidy(_text(cell)) for cell in row] for row in rows[: layout.HEAD_ROWS]]
     at = layout.find_header(head, len(head[0]) if head else 0, name)
+    body = [row for row in rows[at + 1 :] if any(cell != "" and str(cell).strip() for cell in row)]
     columns = [
-        pa.chunked_array([[_text(row[column]) for row in rows[at + 1 :]]], pa.string())
+        pa.chunked_array([[_text(row[column]) for row in body]], pa.large_string())
         for column in range(len(head[0]))
     ]
-    limits.check_shape(len(rows), len(columns), name)
-    return Grid(head[:at], head[at], columns), sheets, str(sheet)
+    return (
+        Grid(head[:at], head[at], columns, "", len(rows) - at - 1 - len(body)),
+        sheets,
+        str(sheet),
+    )
 
 
-def _text(cell: Any) -> str | None:
-    text = str(cell)
-    return text.removesuffix(".0") if isinstance(cell, float) else text or None
+def _text(cell: Any) -> str:
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell).strip()
