@@ -22,6 +22,10 @@ class Cause:
     effect: float  # on the mean score, in its standard deviations
 
     @property
+    def rising(self) -> np.ndarray:
+        return self.test == (self.move > 0)
+
+    @property
     def weights(self) -> np.ndarray:
         share = self.test[self.context].mean()
         inside = np.where(self.test, 1 + self.move / share, 1 - self.move / (1 - share))
@@ -93,6 +97,8 @@ def two_causes(table: pd.DataFrame, how: str, rng: np.random.Generator) -> list[
             is_apart = first.text.split()[first.text.startswith("not")] not in second.text
             if is_apart and (first.context & second.context).mean() > 0.05:
                 return [first, second]
+        elif np.mean(first.rising == second.rising) > LEAST_OVERLAP:
+            continue  # The same change on both sides is one cause.
         elif (first.effect * second.effect > 0) == (how == "adding"):
             return [first, second]
 

@@ -75,8 +75,8 @@ class Bins:
         elif len(self.edges):
             at = min(int(self.edges.searchsorted(condition.limit)), len(self.edges) - 1)
             distances = np.abs(self.edges[[at - 1, at]] - condition.limit)
-            is_exact = (
-                bool(self.labels) or are_whole(self.edges) and np.ptp(self.edges[[at - 1, at]]) == 1
+            is_exact = bool(self.labels) or (
+                are_whole(self.edges) and np.ptp(self.edges[[at - 1, at]]) == 1
             )
             is_lower = at > 0 and distances[1] > 0 and (is_exact or distances[0] < distances[1])
             inside[: at + 1 - (is_lower and self.edges[at] > condition.limit)] = True

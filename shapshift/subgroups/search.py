@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from shapshift.subgroups.binning import Split
 from shapshift.subgroups.criteria import SURE_IMPURITY, VALUE_MOVED, as_cell, gap
 from shapshift.subgroups.growth import Grower, Sketch
 from shapshift.subgroups.histograms import Contrast, Path
@@ -41,6 +42,12 @@ class Candidate:
         return sum(
             self.evidence[path] - 2 * split.cost for path, split in self.sketch.splits.items()
         )
+
+    @property
+    def standing(self) -> float:
+        """Of two trees that fit alike, the smaller, whose change lies in one or two factors."""
+        first, second, *_ = [*sorted(self.evidence.values(), reverse=True), 0.0]
+        return self.merit + 0.15 * first + 0.1 * second - 8 * self.sketch.leaf_count
 
     @property
     def top(self) -> Path:
@@ -100,12 +107,32 @@ def search(
     if not start.splits:
         sketches = (_adopted(finder, tree, most_leaves) for tree in proposals)
         jobs += [(sketch, None) for sketch in sketches if sketch.splits]
-    return _choose(in_parallel(finish, jobs))
+    candidates = in_parallel(finish, jobs)
+    best = max((c for c in candidates if c.story), key=lambda c: c.merit)
+    if not start.splits and room > 2:
+        candidates += [finish((sketch, best.story)) for sketch in _rerooted(finder, best)]
+    return _choose(candidates)
+
+
+def _rerooted(finder: StoryFinder, best: Candidate) -> list[Sketch]:
+    """A tree whose root is one of this one's lower splits, if three splits then say as much.
+
+    Two causes on either side of a condition are easily told the wrong way up.
+    """
+    lower = sorted((path for path in best.evidence if path), key=lambda p: -best.evidence[p])
+    roots = {best.sketch.splits[path].key: best.sketch.splits[path] for path in lower[:3]}
+
+    def merit(root: Split) -> float:
+        below = (max(finder.changes.best((side,))[0], 0) for side in (root, root.flipped()))
+        return finder.evidence((), root) - 2 * root.cost + sum(below)
+
+    root = max(roots.values(), key=merit, default=None)
+    return [Sketch().with_chain((), [root])] if root and merit(root) > 0.8 * best.merit else []
 
 
 def _choose(candidates: Sequence[Candidate]) -> Found:
     fallback = min(candidates, key=lambda c: c.gross + TUNE["leaf"] * c.sketch.leaf_count)
-    for c in sorted((c for c in candidates if c.story), key=lambda c: -c.merit):
+    for c in sorted((c for c in candidates if c.story), key=lambda c: -c.standing):
         top = c.top
         share = abs(c.values[top]) / sum(map(abs, c.values.values()))
         context = sum(c.evidence[top[:depth]] for depth in range(len(top)))
@@ -114,7 +141,7 @@ def _choose(candidates: Sequence[Candidate]) -> Found:
         if (
             is_plain
             and c.gross < fallback.gross + TUNE["within"]
-            and c.evidence[top] >= fallback.evidence[fallback.top]
+            and max(c.evidence.values()) >= fallback.evidence[fallback.top]
         ):
             return Found(c.sketch)
     return Found(fallback.sketch, TUNE["widen"])

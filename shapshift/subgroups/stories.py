@@ -4,6 +4,7 @@ Many trees explain a shift almost completely. The true one stands out because on
 carries all the change, so its evidence is the highest that any conditional can have.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,8 @@ LEAST_GAP = 8.0  # the evidence that a test's branches differ in score, so that 
 _SEEDS = 3  # of each sort
 _MOST_CONTEXTS = 2
 _REFITS = 3
+_TURNED = 2
+_PROMISING = 0.6  # of the original's merit, before a turned story is refitted
 
 
 class Story(NamedTuple):
@@ -56,8 +59,9 @@ class StoryFinder:
                 seeds.append(((moved,), None))
         most = min(_MOST_CONTEXTS, room - 1)
         stories = in_parallel(lambda seed: self._develop(base, *seed, most), seeds)
-        distinct = {frozenset(s.key for s in story.chain): story for story in stories if story}
-        return sorted(distinct.values(), key=lambda story: -story.merit)
+        stories = _distinct(stories)
+        turned = [self._turned(base, story, most) for story in stories[:_TURNED]]
+        return _distinct([*stories, *turned])
 
     def evidence(self, path: Path, test: Split) -> float:
         """That the share of a subgroup which passes a test differs between the sides."""
@@ -95,6 +99,23 @@ class StoryFinder:
             story = self._refit(base, self._story(base, story.contexts, test), self.changes)
         return None if test is None else story
 
+    def _turned(self, base: Path, story: Story, most: int) -> Story | None:
+        """A better story with the test as a context, and a context as the test.
+
+        A change in A given B also shows as one in B given A, and refitting cannot swap them.
+        """
+        options = [
+            self._story(base, (*(c for c in story.contexts if c is not test), context), test)
+            for test in story.contexts
+            for context in (story.test, story.test.flipped())
+        ]
+        best = max(options, key=_merit, default=None)
+        if best is None or best.merit < _PROMISING * story.merit:
+            return None
+        test = best.test if best.test.holds else best.test.flipped()
+        best = self._refit(base, best._replace(test=test))
+        return self._develop(base, best.contexts, best.test, most)
+
     def _refit(self, base: Path, story: Story, tests: Grower | None = None) -> Story:
         """Choose the test and each context again in turn, with the others held, while it helps."""
         for turn in range(_REFITS):
@@ -129,6 +150,12 @@ class StoryFinder:
         return max(
             (split, split.flipped()), key=lambda b: criteria.within(as_cell(b.bins @ own), 0.0)
         )
+
+
+def _distinct(stories: Iterable[Story | None]) -> list[Story]:
+    """Best first."""
+    found = {(frozenset(c.key for c in s.contexts), s.test.key): s for s in stories if s}
+    return sorted(found.values(), key=lambda story: -story.merit)
 
 
 def _merit(story: Story) -> float:

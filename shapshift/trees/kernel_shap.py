@@ -1,15 +1,13 @@
 """The same values estimated by Kernel SHAP, as in the paper's Appendix B.3."""
 
-import threading
-
 import numpy as np
 
 from shapshift.errors import ShapShiftError
 from shapshift.trees.form import LEAF
+from shapshift.trees.global_random import seeded_globally
 from shapshift.trees.shapley import Game, coalition_means, shapley_values
 
 MOST_LEAVES = 4000  # Its regression takes memory in the square of this, and time in the cube.
-_global_random_state = threading.Lock()
 
 
 def estimated_values(game: Game, seed: int) -> np.ndarray:
@@ -28,15 +26,9 @@ def estimated_values(game: Game, seed: int) -> np.ndarray:
         lambda coalitions: coalition_means(game, np.ascontiguousarray((coalitions > 0)[:, player])),
         np.zeros((1, len(moved))),
     )
-    # shap samples from NumPy's global generator, which belongs to the caller.
-    with _global_random_state:
-        saved = np.random.get_state()  # noqa: NPY002
-        np.random.seed(seed % 2**32)  # noqa: NPY002
-        try:
-            # The default regularisation would keep only ten values.
-            estimates = explainer.shap_values(moved.astype(float), l1_reg=0, silent=True)
-        finally:
-            np.random.set_state(saved)  # noqa: NPY002
+    with seeded_globally(seed):
+        # The default regularisation would keep only ten values.
+        estimates = explainer.shap_values(moved.astype(float), l1_reg=0, silent=True)
     values = estimates[player]
     exact = shapley_values(game)[is_leaf]
     values[is_leaf] = exact + (estimates[0] - exact.sum()) / len(exact)
