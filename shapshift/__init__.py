@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from shapshift.api.explain import explain
     from shapshift.api.explanation import Explanation, load_explanation
     from shapshift.api.features import tree_shap
+    from shapshift.api.files import read_groups
     from shapshift.api.timeline import Timeline, timeline
     from shapshift.models.loading import load_model
     from shapshift.results.names import Names
@@ -22,6 +23,7 @@ _HOMES = {
     "explain": "api.explain",
     "load_explanation": "api.explanation",
     "load_model": "models.loading",
+    "read_groups": "api.files",
     "read_table": "tables.reading",
     "timeline": "api.timeline",
     "tree_shap": "api.features",
@@ -35,6 +37,7 @@ __all__ = [
     "explain",
     "load_explanation",
     "load_model",
+    "read_groups",
     "read_table",
     "timeline",
     "tree_shap",

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from shapshift.errors import ShapShiftError
 from shapshift.results.checks import Checks, Verdict, verdict
 from shapshift.results.finding import Finding
 from shapshift.results.names import Names
@@ -115,7 +116,13 @@ def load_explanation(path: File) -> Explanation:
     """Reopen what `to_json` saved. Needs neither the data nor the model."""
     from shapshift.report.saved import from_json
 
-    return Explanation.of(*from_json(Path(path).read_bytes()))
+    try:
+        data = Path(path).expanduser().read_bytes()
+    except OSError as error:
+        raise ShapShiftError(
+            f"'{path}' cannot be read: {error.strerror}. Check the path."
+        ) from None
+    return Explanation.of(*from_json(data))
 
 
 def _saved(content: Any, path: File | None) -> Any:

@@ -1,0 +1,3 @@
+from shapshift.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,136 @@
+"""From paths to tables: files, a folder of Parquet files, or a built-in example."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from shapshift.api.inputs import is_distributed
+from shapshift.api.options import no_progress
+from shapshift.errors import ShapShiftError
+from shapshift.models.binding import expected_kinds
+from shapshift.tables.conditions import Condition
+from shapshift.tables.examples import EXAMPLES, Example
+from shapshift.tables.reading import ColumnType, read_tables
+from shapshift.tables.rules import Rule, parse_conditions, rows_meeting, split_table
+
+File = str | os.PathLike[str]
+
+EXAMPLE_PREFIX = "example:"
+
+
+class Groups(NamedTuple):
+    p: Any
+    q: Any
+    split_on: tuple[str, ...]  # the columns of the rule, for `explain`
+
+
+def read_groups(
+    p: File,
+    q: File | None = None,
+    *,
+    p_rule: str | None = None,
+    q_rule: str | None = None,
+    model: Any = None,
+    sheet: str | None = None,
+    types: Mapping[str, ColumnType] | None = None,
+) -> Groups:
+    """Read P and Q from two paths, or from one and a rule such as "year = 2024".
+
+    Without `q_rule`, Q is every other row. Columns are typed alike in both, and as `model` needs.
+    """
+    if q is not None:
+        if p_rule or q_rule:
+            raise ShapShiftError("A rule splits one table. Give one table, or leave out the rule.")
+        first, second = read_paths([p, q], model, sheet, types)
+        return Groups(first, second, ())
+    example = _example(p)
+    if not p_rule and (q_rule or not example):
+        raise ShapShiftError(
+            'One table needs a rule for P, such as "year = 2024". Give a rule, or a second table.'
+        )
+    (table,) = read_paths([p], model, sheet, types)
+    rows = sample_of(table)
+    rule = example.rule if example else Rule(())
+    if p_rule:
+        rule = Rule(
+            parse_conditions(p_rule, rows), parse_conditions(q_rule, rows) if q_rule else None
+        )
+    split = split_table(rows, rule)
+    first, second = split_partitions(table, rule) if is_distributed(table) else split[:2]
+    return Groups(first, second, rule.columns)
+
+
+def read_paths(
+    paths: Sequence[File],
+    model: Any = None,
+    sheet: str | None = None,
+    types: Mapping[str, ColumnType] | None = None,
+) -> list[Any]:
+    """A pandas table for each file or example, and a Dask one for each folder."""
+    tables: dict[int, Any] = {}
+    for at, path in enumerate(paths):
+        if example := _example(path):
+            tables[at] = example.load()
+        elif Path(path).expanduser().is_dir():
+            tables[at] = read_folder(path)
+    if files := {at: path for at, path in enumerate(paths) if at not in tables}:
+        expected = None if model is None else expected_kinds(model)
+        read = read_tables(files.values(), sheet=sheet, types=types, expected=expected)
+        tables.update(zip(files, read, strict=True))
+    elif types:
+        raise ShapShiftError("A folder or an example keeps its own column types. Give none.")
+    return [tables[at] for at in range(len(paths))]
+
+
+def read_folder(path: File) -> Any:
+    """The Parquet files in and below a folder, as a Dask table. No row is read yet."""
+    try:
+        import dask.dataframe as dd
+    except ImportError:
+        raise ShapShiftError(
+            f"'{path}' is a folder, and reading one needs Dask. Install shapshift[dask]."
+        ) from None
+    # Workers have working directories of their own.
+    folder = Path(path).expanduser().resolve()
+    try:
+        table = dd.read_parquet(str(folder), index=False)
+        if len(table.columns):
+            return table
+    except (ValueError, OSError):
+        pass
+    raise ShapShiftError(
+        f"The folder '{path}' has no Parquet files that can be read. Check that they are whole, "
+        "and that their names end in .parquet."
+    )
+
+
+def sample_of(table: Any) -> pd.DataFrame:
+    """A pandas table itself, or a bounded draw from all of a Dask table's partitions."""
+    if not is_distributed(table):
+        return table
+    from shapshift.api.distributed import Partitions
+
+    return Partitions([table], ["The table"], no_progress).sample(0)[0]
+
+
+def split_partitions(table: Any, rule: Rule) -> tuple[Any, Any]:
+    """P and Q of a Dask table."""
+    sides = (rule.p, True), (rule.q or rule.p, rule.q is not None)
+    p, q = (table.map_partitions(_rows, *side, meta=table._meta) for side in sides)
+    return p, q
+
+
+def _rows(part: pd.DataFrame, conditions: Sequence[Condition], meet: bool) -> pd.DataFrame:
+    return part[rows_meeting(part, conditions) == meet]
+
+
+def _example(path: File) -> Example | None:
+    if not isinstance(path, str) or not path.startswith(EXAMPLE_PREFIX):
+        return None
+    if example := EXAMPLES.get(path.removeprefix(EXAMPLE_PREFIX)):
+        return example
+    known = ", ".join(EXAMPLE_PREFIX + key for key in EXAMPLES)
+    raise ShapShiftError(f"There is no '{path}'. Choose from {known}.")

@@ -1,0 +1,34 @@
+"""Factors as CSV. A spreadsheet that opens it runs no label as a formula."""
+
+import pandas as pd
+
+from shapshift.report.privacy import Discreet
+from shapshift.results.finding import Finding
+from shapshift.results.history import History
+
+# Also after a semicolon or a tab, at which some spreadsheets start a new cell.
+_FORMULA = r"(^|[;\t\r\n])(\s*[=+\-@])"
+
+
+def factors_csv(finding: Finding) -> bytes:
+    return _csv(Discreet.of(finding).folded_factors)
+
+
+def timeline_csv(history: History) -> bytes:
+    """Each compared period's factors, after its rows and its shift."""
+    parts = []
+    for at, period in enumerate(history.index):
+        if finding := history.finding(at):
+            factors = Discreet.of(finding).folded_factors
+            lead = {"period": str(period), "rows": history.rows[at], "shift": finding.shift}
+            parts.append(factors.assign(**lead)[[*lead, *factors.columns]])
+    return _csv(pd.concat(parts))
+
+
+def _csv(table: pd.DataFrame) -> bytes:
+    texts = {
+        name: table[name].astype("str").str.replace(_FORMULA, r"\1'\2", regex=True)
+        for name in ("given", "condition", "feature")
+    }
+    # The byte order mark tells Excel that "≤" is UTF-8.
+    return table.assign(**texts).to_csv(index=False, lineterminator="\n").encode("utf-8-sig")

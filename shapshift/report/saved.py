@@ -1,0 +1,317 @@
+"""A finding as JSON, and back. docs/reports.md defines the format.
+
+Every key is spelt out here, so that renaming a field of ours cannot change the format.
+"""
+
+import json
+from collections.abc import Mapping
+from typing import Any, get_args
+
+import numpy as np
+import pandas as pd
+
+from shapshift.errors import ShapShiftError
+from shapshift.report.json_values import Entry, plain, write_label
+from shapshift.results.checks import Bystander, Checks, Twin, Unseen
+from shapshift.results.figures import Figures
+from shapshift.results.finding import Finding, Setting
+from shapshift.results.names import Names
+from shapshift.results.story import summary
+from shapshift.subgroups.tree import SubgroupTree
+from shapshift.tables.columns import Kind
+from shapshift.tables.conditions import Condition, Membership, Threshold
+from shapshift.tables.facts import ColumnFacts
+from shapshift.tables.roles import Reason, SetAside
+
+FORMAT = "shapshift-explanation"
+VERSION = 1
+
+_SIDES = ("p", "q")
+_MEMBER_COLUMNS = {
+    "tree": Entry.count,
+    "percent_unexplained": Entry.number,
+    "gross_percent_unexplained": Entry.number,
+    "leaves": Entry.count,
+    "one_sided": Entry.number,
+}
+
+
+def to_json(finding: Finding, checks: Checks | None) -> str:
+    setting, names, tree = finding.setting, finding.names, finding.tree
+    document = {
+        "format": FORMAT,
+        "version": VERSION,
+        "summary": summary(finding),
+        "mean_p": finding.mean_p,
+        "mean_q": finding.mean_q,
+        "shift": finding.shift,
+        "unexplained": finding.unexplained,
+        "percent_unexplained": finding.percent_unexplained,
+        "gross_percent_unexplained": finding.gross_percent_unexplained,
+        "factors": finding.factors.to_dict("records"),
+        "model": setting.model,
+        "output": {"kind": setting.output_kind, "name": setting.output_name},
+        "method": finding.method,
+        "member": finding.member,
+        "options": setting.options,
+        "set_aside": [
+            {"column": a.column, "reason": a.reason, "in_p": a.in_p, "in_q": a.in_q}
+            for a in setting.set_aside
+        ],
+        "unscored": dict(zip(_SIDES, setting.unscored, strict=True)),
+        "notes": setting.notes,
+        "names": {
+            "p": str(names.p),
+            "q": str(names.q),
+            "output": names.output,
+            "unit": names.unit,
+            "columns": names.columns,
+            "labels": names.labels,
+        },
+        "columns": _write_facts(finding.facts),
+        "tree": {
+            "kinds": tree.kinds,
+            "nodes": [c and _write_condition(c) for c in tree.conditions],
+        },
+        "figures": _write_figures(finding.figures),
+        "trees": None
+        if finding.trees is None
+        else finding.trees[list(_MEMBER_COLUMNS)].to_dict("records"),
+        "checks": checks and _write_checks(checks),
+    }
+    return json.dumps(plain(document), indent=2, ensure_ascii=False, allow_nan=False) + "\n"
+
+
+def from_json(data: bytes) -> tuple[Finding, Checks | None]:
+    try:
+        document = json.loads(data)
+    except (ValueError, RecursionError):
+        raise ShapShiftError(
+            "This file is not JSON, or is cut short. Choose one that ShapShift saved."
+        ) from None
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise ShapShiftError(
+            "This JSON file is not a saved explanation. Choose one that ShapShift saved."
+        )
+    root = Entry(document)
+    if (version := root["version"].count()) > VERSION:
+        raise ShapShiftError(
+            f"This explanation is in format version {version}, and this ShapShift reads up to "
+            f"version {VERSION}. Upgrade ShapShift to open it."
+        )
+    finding = _read_finding(root)
+    return finding, root["checks"].optional(lambda entry: _read_checks(entry, finding.tree))
+
+
+def _read_finding(root: Entry) -> Finding:
+    tree, names = _read_tree(root["tree"]), root["names"]
+    facts = _read_facts(root["columns"])
+    root["columns"].require(set(facts) >= set(tree.kinds), "lacks a column of the tree")
+    setting = Setting(
+        model=root["model"].text(),
+        output_kind=root["output"]["kind"].text(),
+        output_name=root["output"]["name"].text(),
+        options=root["options"].mapping(lambda entry: entry.value),
+        set_aside=root["set_aside"].each(
+            lambda a: SetAside(
+                a["column"].text(),
+                a["reason"].one_of(get_args(Reason)),
+                a["in_p"].text(),
+                a["in_q"].text(),
+            )
+        ),
+        unscored=(root["unscored"]["p"].count(), root["unscored"]["q"].count()),
+        notes=root["notes"].each(Entry.text),
+    )
+    return Finding(
+        tree=tree,
+        figures=_read_figures(root["figures"], tree),
+        facts=facts,
+        setting=setting,
+        method=root["method"].text(),
+        member=root["member"].optional(Entry.count),
+        trees=root["trees"].optional(_read_members),
+        names=Names(
+            p=names["p"].text(),
+            q=names["q"].text(),
+            output=names["output"].optional(Entry.text),
+            unit=names["unit"].optional(Entry.text),
+            columns=names["columns"].mapping(Entry.text),
+            labels=names["labels"].mapping(lambda codes: codes.mapping(Entry.text)),
+        ),
+    )
+
+
+def _read_members(entry: Entry) -> pd.DataFrame:
+    rows = entry.each(lambda row: [read(row[name]) for name, read in _MEMBER_COLUMNS.items()])
+    return pd.DataFrame(list(rows), columns=list(_MEMBER_COLUMNS))
+
+
+def _read_tree(entry: Entry) -> SubgroupTree:
+    kinds = entry["kinds"].mapping(lambda kind: kind.one_of(get_args(Kind)))
+    nodes = entry["nodes"].each(lambda node: node.optional(lambda c: _read_condition(c, kinds)))
+    # Each split opens one more branch and each leaf closes one; the last leaf closes the last.
+    still_open = np.cumsum([1, *(-1 if node is None else 1 for node in nodes)])
+    entry["nodes"].require(still_open[-1] == 0 and still_open[:-1].all(), "is not a whole tree")
+    return SubgroupTree(nodes, kinds)
+
+
+def _write_condition(condition: Condition) -> dict[str, Any]:
+    if isinstance(condition, Membership):
+        own = {
+            "test": "not in" if condition.outside else "in",
+            "labels": [*map(write_label, condition.labels)],
+        }
+    else:
+        own = {
+            "test": ">" if condition.above else "<=",
+            "limit": condition.limit,
+            "shown": condition.shown,
+            "stand_in": condition.stand_in,
+        }
+    return {"column": condition.column, **own, "missing": condition.missing}
+
+
+def _read_condition(entry: Entry, columns: Mapping[str, Any]) -> Condition:
+    column, missing = entry["column"].one_of(columns), entry["missing"].flag()
+    test = entry["test"].one_of(("<=", ">", "in", "not in"))
+    if test.endswith("in"):
+        return Membership(column, entry["labels"].each(Entry.label), test == "not in", missing)
+    limit = entry["limit"].number()
+    entry["limit"].require(not np.isnan(limit), "is not a number")
+    stand_in, shown = (entry[key].optional(Entry.number) for key in ("stand_in", "shown"))
+    return Threshold(column, limit, test == ">", missing, stand_in, shown)
+
+
+def _write_facts(facts: Mapping[str, ColumnFacts]) -> dict[str, Any]:
+    return {
+        column: {
+            "kind": own.kind,
+            "has_missing": own.has_missing,
+            "whole": own.whole,
+            "zoned": own.zoned,
+            "duration": own.duration,
+            "labels": own.labels and [*map(write_label, own.labels)],
+        }
+        for column, own in facts.items()
+    }
+
+
+def _read_facts(entry: Entry) -> dict[str, ColumnFacts]:
+    return entry.mapping(
+        lambda own: ColumnFacts(
+            kind=own["kind"].one_of(get_args(Kind)),
+            has_missing=own["has_missing"].flag(),
+            whole=own["whole"].flag(),
+            zoned=own["zoned"].flag(),
+            duration=own["duration"].flag(),
+            labels=own["labels"].optional(lambda labels: labels.each(Entry.label)),
+        )
+    )
+
+
+def _write_figures(figures: Figures) -> dict[str, Any]:
+    nodes = [
+        {
+            **{
+                name: {
+                    "rows": figures.rows[side, node],
+                    "share": figures.reach[side, node],
+                    "mean": figures.mean[side, node],
+                }
+                for side, name in enumerate(_SIDES)
+            },
+            "value": figures.value[node],
+            "margin": figures.margin[node],
+            "clear": figures.clear[node],
+        }
+        for node in range(len(figures.value))
+    ]
+    return {
+        "shift_margin": figures.shift_margin,
+        "p_value": figures.p_value,
+        "noise": figures.noise,
+        "nodes": nodes,
+    }
+
+
+def _read_figures(entry: Entry, tree: SubgroupTree) -> Figures:
+    nodes = entry["nodes"].each(lambda node: node)
+    entry["nodes"].require(len(nodes) == len(tree.conditions), "does not match the tree")
+
+    def by_side(key: str, read: Any) -> np.ndarray:
+        return np.array([[read(node[side][key]) for node in nodes] for side in _SIDES])
+
+    figures = Figures(
+        rows=by_side("rows", Entry.count),
+        reach=by_side("share", Entry.number),
+        mean=by_side("mean", Entry.number),
+        value=np.array([node["value"].number() for node in nodes]),
+        margin=np.array([node["margin"].number() for node in nodes]),
+        clear=np.array([node["clear"].flag() for node in nodes]),
+        shift_margin=entry["shift_margin"].number(),
+        p_value=entry["p_value"].number(),
+        noise=entry["noise"].number(),
+    )
+    is_finite = np.isfinite([*figures.value, *figures.mean[:, 0], *figures.reach.flat]).all()
+    entry["nodes"].require(is_finite, "lacks a value, a share or a mean")
+    entry["nodes"].require(not figures.clear[tree.is_leaf].any(), "calls a leaf clear")
+    # Loose enough for Kernel SHAP's estimates, and for a mean far larger than its shift.
+    slack = 1e-6 * np.abs(figures.value).sum() + 1e-9 * np.nanmax(np.abs(figures.mean))
+    adds_up = abs(figures.value.sum() - figures.shift) <= slack
+    entry["nodes"].require(adds_up, "has values that do not add up to the shift")
+    return figures
+
+
+def _write_checks(checks: Checks) -> dict[str, Any]:
+    unseen = checks.unseen
+    return {
+        "unseen": unseen
+        and {
+            "repeated": unseen.repeated,
+            "rows": unseen.rows,
+            "net": unseen.net,
+            "gross": unseen.gross,
+            "noise": unseen.noise,
+            "top_holds": unseen.top_holds,
+            "figures": unseen.figures and _write_figures(unseen.figures),
+        },
+        "bystanders": [
+            {"condition": _write_condition(b.condition), "p": b.p, "q": b.q, "effect": b.effect}
+            for b in checks.bystanders
+        ],
+        "twins": [
+            {"node": t.node, "condition": _write_condition(t.condition), "agreement": t.agreement}
+            for t in checks.twins
+        ],
+        "columns": _write_facts(checks.facts),
+    }
+
+
+def _read_checks(entry: Entry, tree: SubgroupTree) -> Checks:
+    facts, splits = _read_facts(entry["columns"]), np.flatnonzero(~tree.is_leaf).tolist()
+    unseen = entry["unseen"].optional(
+        lambda own: Unseen(
+            repeated=own["repeated"].flag(),
+            rows=own["rows"].count(),
+            net=own["net"].number(),
+            gross=own["gross"].number(),
+            noise=own["noise"].number(),
+            top_holds=own["top_holds"].optional(Entry.flag),
+            figures=own["figures"].optional(lambda figures: _read_figures(figures, tree)),
+        )
+    )
+    bystanders = entry["bystanders"].each(
+        lambda own: Bystander(
+            _read_condition(own["condition"], facts),
+            *(own[key].number() for key in ("p", "q", "effect")),
+        )
+    )
+    twins = entry["twins"].each(
+        lambda own: Twin(
+            own["node"].one_of(splits),
+            _read_condition(own["condition"], facts),
+            own["agreement"].number(),
+        )
+    )
+    return Checks(unseen, bystanders, twins, facts)
