@@ -75,7 +75,7 @@ class Part:
                 return self.cells.cast(pa.large_string())
             except pa.ArrowException:  # bytes, or a type of pandas' own
                 pass
-        return pa.chunked_array([pa.array(_as_stored(self.cells).astype("str"))])
+        return pa.chunked_array([pa.array(_written(_as_stored(self.cells)))])
 
     @property
     def place(self) -> str:
@@ -179,6 +179,10 @@ def _as_stored(cells: pa.ChunkedArray) -> pd.Series:
         return column.astype("boolean")
     is_view = isinstance(column.dtype, np.dtype) and not column.values.flags.writeable
     return column.copy() if is_view else column
+
+
+def _written(column: pd.Series) -> pd.Series:
+    return (column.map(str, "ignore") if column.dtype == object else column).astype("str")
 
 
 def _spelling(

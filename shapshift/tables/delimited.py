@@ -93,8 +93,10 @@ def _find_separator(head: bytes) -> str:
         width = layout.usual_width(rows)
         at = [index for index, row in enumerate(rows) if len(row) == width > 1]
         if at and (at[0] == 0 or 2 * len(at) > max(2, len(rows) - at[0])):
-            fits[separator] = (len(at), -at[0])
+            misfits = len(rows) - at[0] - len(at)
+            fits[separator] = (len(at) - misfits, -at[0])
         lines = [separator.join(row) for row in rows]
-        if at and at[0] > 0 and all(map(looks_like_number, lines[at[0] :])):
+        is_named_once = at and at[0] > 0 and len(rows[at[0] - 1]) == 1
+        if is_named_once and all(map(looks_like_number, lines[at[0] :])):
             return ";"  # one column of numbers with commas in them
     return max(fits, key=fits.__getitem__, default="\x1f")

@@ -12,6 +12,7 @@ from shapshift.errors import ShapShiftError
 from shapshift.tables.columns import as_categories, as_numbers, kind_of
 from shapshift.tables.conditions import Condition, Membership, Threshold
 from shapshift.tables.frames import require_columns
+from shapshift.tables.roles import screen_columns
 from shapshift.tables.rounding import roundest
 from shapshift.tables.rule_text import compare, format_conditions, parse_conditions
 from shapshift.tables.writing import counted, write_date, write_number
@@ -89,7 +90,7 @@ def split_table(table: pd.DataFrame, rule: Rule) -> Split:
 
 def suggest_rule(table: pd.DataFrame) -> Suggestion:
     """A first split: by a column named like a group, by time, by a category, or at a median."""
-    for suggestion in _suggestions(table):
+    for suggestion in _suggestions(table) if len(table) > 1 else ():
         if suggestion is not None:
             return suggestion
     raise ShapShiftError(
@@ -112,6 +113,10 @@ def _suggestions(table: pd.DataFrame) -> Iterator[Suggestion | None]:
     for column in dates:
         yield _two_years(column) or _two_halves(column)
     yield from map(_two_labels, groups + categories)
+    identifiers = {
+        aside.column for aside in screen_columns(table, table, [c.name for c in numbers])
+    }
+    numbers.sort(key=lambda column: column.name in identifiers)
     yield from (_two_halves(column) for column in numbers if column.nunique() > 2)
     yield from map(_two_labels, numbers)
 

@@ -105,7 +105,7 @@ def _number(text: np.ndarray, at: int, separator: int) -> tuple[float, int, int]
         if not 0 < at - start < 4:
             return np.nan, at, OTHER
         exponent += -np.int64(power) if sign == _MINUS else np.int64(power)
-        seen |= EXPONENT
+        seen |= EXPONENT | SURE_MARK
     if seen == NUMBER and digits >= np.uint64(EXACT_WHOLE):
         return np.nan, at, OTHER
     return _scaled(digits, exponent) * (1 - 2 * is_negative), at, seen
@@ -144,13 +144,20 @@ def _cell(text: np.ndarray, at: int, separator: int) -> tuple[int, int, int, boo
 
 
 @_inlined
+def _is_space(text: np.ndarray, at: int, half: int) -> bool:
+    """Whether an ASCII space is here, or that `half`, 0 or 1, of a no-break space."""
+    byte = _byte(text, at)
+    if byte < 0xA0:
+        return (byte == _SPACE) | ((byte >= _TAB) & (byte <= _CR))
+    return at >= half and _byte(text, at - half) == 0xC2 and _byte(text, at - half + 1) == 0xA0
+
+
+@_inlined
 def _trimmed(text: np.ndarray, start: int, stop: int) -> tuple[int, int]:
-    while start < stop and (_byte(text, start) == _SPACE or _TAB <= _byte(text, start) <= _CR):
-        start += 1
-    while start < stop and (
-        _byte(text, stop - 1) == _SPACE or _TAB <= _byte(text, stop - 1) <= _CR
-    ):
-        stop -= 1
+    while start < stop and _is_space(text, start, 0):
+        start += 1 + (_byte(text, start) > _SPACE)
+    while start < stop and _is_space(text, stop - 1, 1):
+        stop -= 1 + (_byte(text, stop - 1) > _SPACE)
     return start, stop
 
 
