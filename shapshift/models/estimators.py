@@ -10,11 +10,12 @@ import pandas as pd
 from shapshift.errors import ShapShiftError
 from shapshift.models.features import Feature
 from shapshift.models.functions import Scores, answer_of, as_columns
-from shapshift.models.inputs import Input, missing_refused
+from shapshift.models.inputs import Input, match_names, missing_refused
 from shapshift.models.pipelines import HUGE, Block, Untraceable, mark_needed, trace
 from shapshift.models.readers import reader_for
 from shapshift.models.readers.base import Unreadable, is_a, recorded_columns
 from shapshift.tables.columns import positions_in
+from shapshift.tables.frames import as_frame, require_columns
 
 _SEARCH = "sklearn.model_selection._search", "BaseSearchCV"
 _THRESHOLD = "sklearn.model_selection", "FixedThresholdClassifier", "TunedThresholdClassifierCV"
@@ -95,9 +96,11 @@ class Estimator:
         def run(frame: pd.DataFrame) -> Any:
             rows = frame.copy(deep=False) if self.names or not self.inputs else _as_array(frame)
             with np.errstate(over="ignore", invalid="ignore"):
-                for step in () if is_whole else self.steps:
-                    rows = step.transform(rows)
-                return method(rows)
+                if is_whole:
+                    return method(rows)
+                for step in self.steps:
+                    rows = step.transform(self._arranged(rows, recorded_columns(step)[0]))
+                return method(self._arranged(rows, self.reader.names))
 
         frame = self._typed(table) if self.inputs else table
         try:
@@ -115,6 +118,15 @@ class Estimator:
                     if source.is_needed and not source.is_filled and table[source.header].hasnans:
                         raise missing_refused(source.header) from error
             raise
+
+    def _arranged(self, rows: Any, names: list[str] | None) -> Any:
+        """A first step that records no columns hands on all of the table's, in any order."""
+        if self.inputs or names is None or not isinstance(rows, pd.DataFrame):
+            return rows
+        rows = as_frame(rows)
+        headers = match_names(names, list(rows.columns))
+        require_columns(rows, headers, "the model", "The table")
+        return rows[headers].set_axis(names, axis=1)
 
     def _typed(self, table: pd.DataFrame) -> pd.DataFrame:
         columns = {source.name: source.for_library(table) for source in self.inputs}

@@ -34,6 +34,13 @@ class Blank:
         return np.where(np.abs(compared - float(self.value)) <= self.within, np.nan, values)
 
 
+class BlankBelow(Blank):
+    """Anything under `value` becomes missing, as it does outside a logarithm's domain."""
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        return np.where(values < self.value, np.nan, values)
+
+
 @dataclass(frozen=True, eq=False)
 class Feature:
     """The column's numbers, or its slots in `vocabulary`, passed through `steps`.

@@ -210,14 +210,14 @@ def find_inputs(
     elif headers == [f"x{index}" for index in range(width)] and not set(names) & set(headers):
         matched = headers  # A NumPy array has only its order to go by.
     else:
-        matched = _by_name(names, headers)
+        matched = match_names(names, headers)
     return [
         Input(name, header, [table[header] for table in tables if header in table.columns])
         for name, header in zip(names, matched, strict=True)
     ]
 
 
-def _by_name(names: Sequence[str], headers: list[str]) -> list[str]:
+def match_names(names: Sequence[str], headers: list[str]) -> list[str]:
     matched = list(names)
     for spelling in (_tidied, _letters_only):
         taken, present = set(matched), set(headers)

@@ -27,8 +27,10 @@ class PickleRefused(ShapShiftError):
     """`command` is the line of Python that converts the file; the message ends with it."""
 
     def __init__(self, name: str) -> None:
+        # skops cannot save the distributions that a randomised search holds.
         self.command = (
-            f"import joblib, skops.io; skops.io.dump(joblib.load({name!a}), 'model.skops')"
+            f"import joblib, skops.io; m = joblib.load({name!a}); "
+            "skops.io.dump(getattr(m, 'best_estimator_', m), 'model.skops')"
         )
         self.reason = (
             f"'{name}' is a pickle or joblib file, which can run code, so it is not accepted as "

@@ -10,12 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from shapshift.models.features import Blank, Feature, Fill, Step
+from shapshift.models.features import Blank, BlankBelow, Feature, Fill, Step
 from shapshift.models.inputs import Vocabulary
 from shapshift.tables.columns import as_numbers
 
 # Stands in for infinity where a library refuses it. Scaling must still leave it within float32.
 HUGE = 1e30
+# Functions that keep the order of numbers, and where each one's domain starts.
+_LOWEST: dict[np.ufunc, float] = {np.log: 0, np.log2: 0, np.log10: 0, np.log1p: -1, np.sqrt: 0}
 
 
 class Untraceable(Exception):
@@ -99,9 +101,22 @@ def _function(step: Any, block: Block) -> Block:
     # HistGradientBoosting passes its numeric columns through this.
     if getattr(function, "__module__", None) == "sklearn.utils.validation":
         return Block([feature.as_number() for feature in block.features])
+    # NumPy computes on narrow whole numbers in less precision.
+    is_wide = all(f.dtype == np.float32 or f.dtype.itemsize == 8 for f in block.features)
+    if isinstance(function, np.ufunc) and function in _LOWEST and is_wide and not block.is_sparse:
+        return Block([_rising(function, feature) for feature in block.features])
     if isinstance(function, np.ufunc):
         return Block([replace(f.as_number(), is_opaque=True) for f in block.features])
     raise Untraceable
+
+
+def _rising(function: np.ufunc, feature: Feature) -> Feature:
+    dtype, lowest = _float_type(Block([feature])), _LOWEST[function]
+
+    def apply(values: np.ndarray) -> np.ndarray:
+        return function(np.maximum(values.astype(dtype), lowest))
+
+    return feature.as_number().then(BlankBelow(lowest), apply, dtype=dtype)
 
 
 def _float_type(block: Block) -> np.dtype:

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn import preprocessing as prep
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
@@ -124,6 +125,33 @@ def test_trees_on_mixed_columns_score_but_give_no_conditions():
     model = bind_model(pipeline, [table])
     np.testing.assert_allclose(native_answer(model, table)[:, 0], pipeline.predict(table[NUMBERS]))
     assert model.trees.conditions(model.trees.router.forest.trees[0]) is None
+
+
+@pytest.mark.filterwarnings("ignore:invalid value")
+@pytest.mark.parametrize("function", [np.log, np.log1p, np.sqrt])
+def test_logarithms_are_undone_in_conditions(function):
+    table, signal = customers()
+    table.loc[:9, "income"] = -5
+    table["income"] = table.income.fillna(-5)
+    steps = make_column_transformer((prep.FunctionTransformer(function), ["income", "age"]))
+    check_native(make_pipeline(steps, forest()).fit(table, signal), table)
+
+
+class Doubler(TransformerMixin, BaseEstimator):
+    def fit(self, table, target=None):
+        return self
+
+    def transform(self, table):
+        return table.assign(double=2 * table.age)
+
+
+@pytest.mark.parametrize("last", [forest(), XGBRegressor(n_estimators=3, n_jobs=1)])
+def test_columns_match_by_name_behind_a_step_that_records_none(last):
+    table, signal = customers()
+    pipeline = make_pipeline(Doubler(), last).fit(table[NUMBERS], signal)
+    shuffled = table[table.columns[::-1]]
+    scores = make_scorer(bind_model(pipeline, [shuffled])).scores(shuffled)
+    np.testing.assert_allclose(scores, pipeline.predict(table[NUMBERS]))
 
 
 def test_an_encoder_that_refuses_a_label_names_it():

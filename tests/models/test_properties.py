@@ -49,7 +49,7 @@ def awkward_column(random, rows):
 
 @pytest.mark.filterwarnings("ignore:X does not have valid feature names")
 @pytest.mark.parametrize("family", FAMILIES)
-@pytest.mark.parametrize("seed", range(int(__import__("os").environ.get("SEEDS", 6))))
+@pytest.mark.parametrize("seed", range(6))
 def test_routing_and_conditions_on_awkward_numbers(family, seed):
     random = np.random.default_rng(seed)
     table = pd.DataFrame(

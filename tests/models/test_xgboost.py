@@ -1,9 +1,12 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
 import xgboost
 
 from shapshift.models.binding import bind_model
+from shapshift.models.readers.ubjson import read_ubjson
 from tests.models.zoo import (
     NUMBERS,
     categorical,
@@ -96,6 +99,18 @@ def test_an_unseen_label_goes_where_xgboost_sends_it():
     model = bind_model(estimator, [table])
     expected = estimator.predict(categorical(table))
     np.testing.assert_allclose(native_answer(model, table)[:, 0], expected, atol=1e-5)
+
+
+def test_the_binary_form_reads_as_the_text_form_does():
+    table, signal = customers()
+    table = categorical(table).astype({"age": "category"}).rename(columns={"ratio": "größe"})
+    booster = xgboost.XGBRegressor(booster="dart", **FEW).fit(table, signal).get_booster()
+
+    def parsed(text):
+        return json.loads(text, parse_float=np.float32)
+
+    ours = json.dumps(read_ubjson(booster.save_raw("ubj")), default=np.ndarray.tolist)
+    assert parsed(ours) == parsed(booster.save_raw("json"))
 
 
 def test_a_linear_booster_is_a_black_box():

@@ -1,4 +1,4 @@
-"""XGBoost's boosters and wrappers, read from their JSON form."""
+"""XGBoost's boosters and wrappers, read from their saved form."""
 
 import json
 from bisect import bisect_left
@@ -29,6 +29,7 @@ from shapshift.models.readers.base import (
     sigmoid,
     softmax,
 )
+from shapshift.models.readers.ubjson import read_ubjson
 from shapshift.tables.columns import Label
 from shapshift.trees.form import Forest, Tree, checked_tree
 
@@ -50,7 +51,7 @@ class XGBoostReader(Reader):
         self.estimator = estimator
         is_wrapper = not is_a(estimator, "xgboost", "Booster")
         self._booster = booster = estimator.get_booster() if is_wrapper else estimator
-        learner = json.loads(booster.save_raw("json"))["learner"]
+        learner = read_ubjson(booster.save_raw("ubj"))["learner"]
         self.names, self.width = booster.feature_names, booster.num_features()
         self._objective = learner["objective"]["name"]
         missing = estimator.missing if is_wrapper else booster.attr(MISSING_ATTRIBUTE)
@@ -74,7 +75,11 @@ class XGBoostReader(Reader):
             }.get(self._objective, ("probability", "label", "entropy", "margin"))
 
         trees = learner["gradient_booster"].get("gbtree", learner["gradient_booster"])["model"]
-        self._stored_labels = trees.get("cats", {}).get("enc", [])
+        # As lists, since arrays would keep the whole saved model in memory.
+        self._stored_labels = [
+            {key: np.asarray(values).tolist() for key, values in stored.items()}
+            for stored in trees.get("cats", {}).get("enc", [])
+        ]
         self._tree_count = len(trees.get("trees", ()))
         self._categories: dict[int, pd.Index] = {}
         self._forest: Forest | Unreadable
@@ -195,7 +200,7 @@ class XGBoostReader(Reader):
 
 
 def _tree(member: dict[str, Any], weight: float, width: int) -> Tree:
-    left, right = np.array(member["left_children"]), np.array(member["right_children"])
+    left, right = (np.array(member[f"{side}_children"], np.int64) for side in ("left", "right"))
     conditions = np.array(member["split_conditions"], np.float32)
     missing_left = np.array(member["default_left"], np.bool_)
     value: np.ndarray = conditions
@@ -221,12 +226,12 @@ def _tree(member: dict[str, Any], weight: float, width: int) -> Tree:
         feature=member["split_indices"],
         threshold=np.nextafter(conditions, np.float32(-np.inf)),  # It tests `<`, not `<=`.
         missing_left=missing_left,
-        value=value.astype(np.float64) * weight,
-        cover=member.get("sum_hessian") or None,
+        value=value.astype(np.float64) * float(weight),
+        cover=member["sum_hessian"],
         categories=categories,
         feature_count=width,
     )
-    return tree if tree.cover is None or tree.cover[0] > 0 else replace(tree, cover=None)
+    return tree if member["sum_hessian"][0] > 0 else replace(tree, cover=None)
 
 
 def _next_label(labels: list[Any]) -> Callable[[Label], int]:
