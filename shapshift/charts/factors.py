@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
 from shapshift.charts import style
 from shapshift.charts.rows import LABEL_WIDTH, Row
 from shapshift.charts.style import Spec
@@ -12,23 +14,33 @@ from shapshift.results.scale import write_shares
 NOT_CLEAR = "could be noise"
 
 
-def factor_row(finding: Finding, node: int) -> Row:
-    value, is_clear = finding.figures.value[node], finding.figures.clear[node]
+def factor_label(finding: Finding, node: int) -> list[str]:
     before, after = write_shares(*finding.shares[:, node])
     context = f"where {finding.subgroup(node)}" if node else "of all rows"
-    weight = "<b>{}</b>" if is_clear else "{}"
-    condition = style.wrapped_lines(finding.condition(node), LABEL_WIDTH - 2, 2)
-    detail = style.wrapped_lines(f"{before} → {after} {context}", LABEL_WIDTH + 4, 3)
-    amount = style.ink(weight.format(style.escape(finding.scale.change(value))))
-    return Row(
-        label=[*(style.ink(weight.format(line)) for line in condition), *map(style.soft, detail)],
-        figures=[
-            (style.direction_mark(value) if is_clear else "") + amount,
-            style.soft(style.escape(interval(finding, node)) if is_clear else NOT_CLEAR),
-        ],
-        hover=node_hover(finding, node),
-        node=node,
+    weight = "<b>{}</b>" if finding.figures.clear[node] else "{}"
+    condition = style.wrapped_lines(finding.condition(node), LABEL_WIDTH, 2)
+    detail = style.wrapped_lines(f"{before} → {after} {context}", LABEL_WIDTH + 6, 3)
+    return [*(style.ink(weight.format(line)) for line in condition), *map(style.soft, detail)]
+
+
+def factor_row(finding: Finding, node: int) -> Row:
+    value = finding.figures.value[node]
+    amount, bounds = (
+        style.escape(finding.scale.change(value)),
+        style.escape(interval(finding, node)),
     )
+    figures = (
+        [style.direction_mark(value) + style.ink(f"<b>{amount}</b>"), style.soft(bounds)]
+        if finding.figures.clear[node]
+        else [style.ink(amount), style.soft(NOT_CLEAR)]
+    )
+    return Row(factor_label(finding, node), figures, split_hover(finding, node), node)
+
+
+def may_show(finding: Finding, least_rows: int) -> np.ndarray:
+    """Per node: whether it is a split whose branches both hold `least_rows`, P and Q together."""
+    tree, rows = finding.tree, finding.figures.rows.sum(0)
+    return ~tree.is_leaf & (np.minimum(rows[tree.left], rows[tree.right]) >= least_rows)
 
 
 def interval(finding: Finding, node: int) -> str:
@@ -38,16 +50,20 @@ def interval(finding: Finding, node: int) -> str:
     return " to ".join(finding.scale.change(value + sign * margin, unit=False) for sign in (-1, 1))
 
 
-def node_hover(finding: Finding, node: int) -> str:
+def subgroup_hover(finding: Finding, node: int) -> str:
     figures, scale = finding.figures, finding.scale
-    if finding.tree.is_leaf[node]:
-        means = [scale.level(mean) for mean in figures.mean[:, node]]
-        return style.hover(
-            finding.subgroup(node),
-            f"Share of rows: {_by_side(finding, write_shares(*figures.reach[:, node]))}",
-            f"{style.capitalised(finding.output_name)}: {_by_side(finding, means)}",
-            f"Unexplained here: {scale.change(figures.value[node])}",
-        )
+    means = [scale.level(mean) for mean in figures.mean[:, node]]
+    is_leaf = finding.tree.is_leaf[node]
+    return style.hover(
+        finding.subgroup(node),
+        f"Share of rows: {_by_side(finding, write_shares(*figures.reach[:, node]))}",
+        f"{style.capitalised(finding.output_name)}: {_by_side(finding, means)}",
+        f"Unexplained here: {scale.change(figures.value[node])}" if is_leaf else "",
+    )
+
+
+def split_hover(finding: Finding, node: int) -> str:
+    figures, scale = finding.figures, finding.scale
     return style.hover(
         finding.condition(node),
         f"Among rows where {finding.subgroup(node)}" if node else "",

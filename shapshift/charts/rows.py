@@ -11,7 +11,7 @@ from shapshift.charts import style
 from shapshift.charts.style import Spec
 
 LABEL_WIDTH = 40  # characters
-_CHARACTER = 6.9  # pixels, generously
+_CHARACTER = 6.4  # pixels, generously
 _BAR = 20  # pixels
 
 
@@ -44,6 +44,19 @@ class Rows:
             "x": list(lengths),
             "width": _BAR,
             "marker": {"cornerradius": 3, **marker},
+            "hoverinfo": "skip",
+            **style.clickable(self.rows[row].node for row in at),
+        }
+
+    def points(self, xs: Sequence[float], marker: Spec, first: int = 0) -> Spec:
+        """One on each row, from `first` down."""
+        at = range(first, first + len(xs))
+        return {
+            "type": "scatter",
+            "mode": "markers",
+            "x": list(xs),
+            "y": [self.y[row] for row in at],
+            "marker": marker,
             "hoverinfo": "skip",
             **style.clickable(self.rows[row].node for row in at),
         }
@@ -84,13 +97,14 @@ class Rows:
             if lines
         ]
         return style.figure(
-            [targets, *traces],
+            [{"showlegend": False} | trace for trace in (targets, *traces)],
             alt,
             total + 76,
             xaxis={"automargin": False, "tickangle": 0, **xaxis},
             yaxis={"range": [total, 0], "visible": False},
             margin={"l": left, "r": right, "t": 26, "b": 50},
             annotations=notes,
+            showlegend=any(trace.get("showlegend") for trace in traces),
         )
 
 

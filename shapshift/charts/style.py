@@ -6,6 +6,7 @@ and on near-black, and text passed through `ink` takes the colour of the page ar
 
 import html
 import math
+import re
 import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -21,12 +22,14 @@ UP_COLOUR, DOWN_COLOUR = "#0F9E9A", "#E2691F"
 SIDE_COLOURS = (P_COLOUR, Q_COLOUR)
 # Shapes say what colours say, for readers who cannot tell the colours apart.
 SIDE_SYMBOLS, SIDE_MARKS = ("circle-open", "circle"), ("○", "●")
+ACCENT, SECOND_ACCENT = "#3B8BE0", "#B98A12"  # for what is neither a side nor a direction
 NEUTRAL = "#7B8494"
 GRID = "rgba(123,132,148,0.18)"
 TRANSPARENT = "rgba(0,0,0,0)"
-FONT = '"Source Sans", "Source Sans Pro", system-ui, sans-serif'
+FONT = '"Source Sans", "Source Sans Pro", Arial, sans-serif'
 LINE_HEIGHT = 17  # pixels, of 13-pixel text
 
+ZERO_LINE: Spec = {"zeroline": True, "zerolinecolor": NEUTRAL, "zerolinewidth": 1}
 CONFIG: Spec = {
     "displaylogo": False,
     "showSendToCloud": False,
@@ -35,6 +38,7 @@ CONFIG: Spec = {
     "toImageButtonOptions": {"filename": "shapshift", "scale": 2},
 }
 
+_GLUE = "\0"
 _AXIS: Spec = {
     "automargin": True,
     "fixedrange": True,
@@ -55,7 +59,15 @@ _LAYOUT: Spec = {
         "bordercolor": "#4A5268",
         "font": {"family": FONT, "size": 13, "color": "#FFFFFF"},
     },
-    "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "bgcolor": TRANSPARENT},
+    "legend": {
+        "orientation": "h",
+        "x": 0,
+        "y": 1,
+        "yanchor": "bottom",
+        "bgcolor": TRANSPARENT,
+        "itemclick": False,
+        "itemdoubleclick": False,
+    },
     "showlegend": False,
     "dragmode": False,
     "barmode": "overlay",
@@ -90,6 +102,12 @@ def side_mark(side: int) -> str:
     return coloured(SIDE_MARKS[side], SIDE_COLOURS[side])
 
 
+def side_marker(side: int, size: int) -> Spec:
+    colour = SIDE_COLOURS[side]
+    line = {"width": size / 5, "color": colour}
+    return {"color": colour, "symbol": SIDE_SYMBOLS[side], "size": size, "line": line}
+
+
 def faded(colour: str, opacity: float) -> str:
     red, green, blue = bytes.fromhex(colour[1:])
     return f"rgba({red},{green},{blue},{opacity})"
@@ -102,10 +120,11 @@ def escape(text: str) -> str:
 
 def wrapped_lines(text: str, width: int, most: int = 3) -> list[str]:
     """Escaped lines of at most `width` characters, ending in "…" if there are too many."""
-    lines = textwrap.wrap(text, width, break_on_hyphens=False) or [""]
+    glued = re.sub(r"(?<=[<>≤≥]) (?=[−\d])", _GLUE, text)  # A sign stays with its number.
+    lines = textwrap.wrap(glued, width, break_on_hyphens=False) or [""]
     if len(lines) > most:
         lines[most - 1 :] = [" ".join(lines[most - 1 :])[: width - 1].rstrip() + "…"]
-    return [escape(line) for line in lines]
+    return [escape(line.replace(_GLUE, " ")) for line in lines]
 
 
 def wrap(text: str, width: int, most: int = 3) -> str:
@@ -152,8 +171,8 @@ def output_axis(scale: Scale, title: str = "", change: bool = False) -> Spec:
     return {
         "tickprefix": escape(scale.prefix),
         "ticksuffix": "%" if is_percent else "",
-        "tickformat": ",~r" if scale.decimals < 8 else "~g",
-        "nticks": 7,
+        "exponentformat": "B" if scale.decimals == 0 else "none" if scale.decimals < 7 else "e",
+        "nticks": 6,
         **titled(title),
     }
 

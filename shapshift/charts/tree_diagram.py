@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 from plotly.graph_objects import Figure
 
 from shapshift.charts import style
-from shapshift.charts.factors import NOT_CLEAR, node_hover
+from shapshift.charts.factors import NOT_CLEAR, split_hover, subgroup_hover
 from shapshift.charts.style import Spec
 from shapshift.charts.tree_layout import SPLIT_SLOTS, Layout, branch_end, tree_layout
 from shapshift.results.finding import Finding
 from shapshift.results.scale import write_shares
 from shapshift.tables.writing import counted
+
+LEAST_WIDTH = 720  # pixels
 
 # Across, the unit is a slot, whose text is sized for 80 pixels. Down, it is the pixel.
 _LEAST_SLOTS = 6.5
@@ -36,12 +38,16 @@ class _Drawing:
         self.texts.append((x, y, markup, f"middle {side}", size))
 
 
-def tree_diagram(finding: Finding, selected: int | None = None) -> Figure:
-    """Branches that do not fit are folded, never the `selected` node's.
+def tree_diagram(
+    finding: Finding, selected: int | None = None, unfolded: int | None = None, least_rows: int = 0
+) -> Figure:
+    """Branches that do not fit are folded, never the one that leads to `unfolded`.
 
-    Each card holds its node in `customdata[0]`. No text overlaps at widths from 640 pixels.
+    So are splits that set fewer than `least_rows` rows apart, which could identify people.
+
+    Each card holds its node in `customdata[0]`. No text overlaps at widths from LEAST_WIDTH.
     """
-    layout, drawing = tree_layout(finding, selected), _Drawing()
+    layout, drawing = tree_layout(finding, unfolded, least_rows), _Drawing()
     titles = {
         node: style.wrapped_lines(finding.condition(node), _SPLIT_CHARACTERS)
         for node in layout.opened
@@ -67,7 +73,7 @@ def tree_diagram(finding: Finding, selected: int | None = None) -> Figure:
     key = _key(finding, layout)
     top, bottom = 14 + style.LINE_HEIGHT * len(key), tops[-1] - _LEVEL_GAP + 4
     return style.figure(
-        [edges, _cards(drawing, finding), *_meters(drawing), _texts(drawing)],
+        [edges, _cards(drawing, finding, layout), *_meters(drawing), _texts(drawing)],
         _alt(finding, layout),
         top + bottom + 8,
         xaxis={"range": [middle - half, middle + half], "visible": False},
@@ -154,7 +160,7 @@ def _edges(
     return {"type": "scatter", "mode": "lines", "x": xs, "y": ys, "line": line, "hoverinfo": "skip"}
 
 
-def _cards(drawing: _Drawing, finding: Finding) -> Spec:
+def _cards(drawing: _Drawing, finding: Finding, layout: Layout) -> Spec:
     nodes, lefts, widths, tops, heights, fills, borders, lines = zip(*drawing.cards, strict=True)
     return {
         "type": "bar",
@@ -164,7 +170,10 @@ def _cards(drawing: _Drawing, finding: Finding) -> Spec:
         "y": [top + height / 2 for top, height in zip(tops, heights, strict=True)],
         "width": heights,
         "marker": {"color": fills, "line": {"color": borders, "width": lines}, "cornerradius": 8},
-        **style.hovering(node_hover(finding, node) for node in nodes),
+        **style.hovering(
+            (split_hover if node in layout.opened else subgroup_hover)(finding, node)
+            for node in nodes
+        ),
         **style.clickable(nodes),
     }
 
@@ -220,7 +229,7 @@ def _key(finding: Finding, layout: Layout) -> list[str]:
 
 def _alt(finding: Finding, layout: Layout) -> str:
     if not layout.opened:
-        return "A tree with no split: all the rows form one subgroup."
+        return "A tree with no split drawn: all the rows form one subgroup."
     before, after = write_shares(*finding.shares[:, layout.root])
     return (
         f"A tree of {finding.tree.leaf_count:,} subgroups, with "

@@ -6,15 +6,16 @@ from itertools import zip_longest
 
 import numpy as np
 
+from shapshift.charts.factors import may_show
 from shapshift.results.finding import Finding
 from shapshift.subgroups.tree import SubgroupTree
 
 # Widths are in slots. A leaf takes one, and so does a branch that is folded away.
 SPLIT_SLOTS = 2
-MOST_SLOTS = 8
-_MOST_LEVELS = 8
+MOST_SLOTS = 9
+_MOST_LEVELS = 9
 _MOST_TRIED = 60
-_LEVELS_ABOVE_SELECTED = 3
+_LEVELS_ABOVE_UNFOLDED = 3
 
 _Outline = list[tuple[float, float]]  # a branch's left and right edge, level by level
 
@@ -28,24 +29,24 @@ class Layout:
     right: float
 
 
-def tree_layout(finding: Finding, selected: int | None = None) -> Layout:
-    """Open the way to the selected node, then to the largest factors, for as long as they fit."""
-    tree = finding.tree
+def tree_layout(finding: Finding, unfolded: int | None = None, least_rows: int = 0) -> Layout:
+    """Open the way to the unfolded node, then to the largest factors, for as long as they fit."""
+    tree, allowed = finding.tree, may_show(finding, least_rows)
     layout = _placed(tree, 0, ())
-    if selected is not None:
-        # A selection must not move a picture that already shows it.
-        plain = tree_layout(finding)
-        if selected in plain.opened or (tree.is_leaf[selected] and selected in plain.places):
+    if unfolded is not None and allowed[_way(tree, 0, unfolded)].all():
+        # Unfolding must not move a picture that already shows it.
+        plain = tree_layout(finding, None, least_rows)
+        if unfolded in plain.opened or (tree.is_leaf[unfolded] and unfolded in plain.places):
             return plain
-        way = _way(tree, 0, selected)
+        way = _way(tree, 0, unfolded)
         layout = _placed(tree, 0, way)
         if not _fits(layout):
-            way = way[-_LEVELS_ABOVE_SELECTED - 1 :]
+            way = way[-_LEVELS_ABOVE_UNFOLDED - 1 :]
             layout = _placed(tree, way[0], way)
     wanted = finding.ranked[_is_below(tree, layout.root, finding.ranked)][:_MOST_TRIED].tolist()
     for node in [layout.root, *wanted]:
         way = _way(tree, layout.root, node)
-        if len(way) < _MOST_LEVELS and not layout.opened.issuperset(way):
+        if len(way) < _MOST_LEVELS and allowed[way].all() and not layout.opened.issuperset(way):
             wider = _placed(tree, layout.root, layout.opened.union(way))
             layout = wider if _fits(wider) else layout
     return layout

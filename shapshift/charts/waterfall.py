@@ -6,22 +6,28 @@ import numpy as np
 from plotly.graph_objects import Figure
 
 from shapshift.charts import style
-from shapshift.charts.factors import NOT_CLEAR, UNEXPLAINED_FILL, factor_fill, factor_row
+from shapshift.charts.factors import NOT_CLEAR, UNEXPLAINED_FILL, factor_fill, factor_row, may_show
 from shapshift.charts.rows import LABEL_WIDTH, Row, Rows
 from shapshift.charts.style import Spec
+from shapshift.results.figures import FALSE_ALARMS
 from shapshift.results.finding import Finding
 from shapshift.tables.writing import counted
 
 
-def waterfall(finding: Finding, selected: int | None = None, most_bars: int = 8) -> Figure:
+def waterfall(
+    finding: Finding, selected: int | None = None, most_bars: int = 8, least_rows: int = 0
+) -> Figure:
     """The smallest factors fold into one bar beyond `most_bars`.
+
+    So do those that set fewer than `least_rows` rows apart, which could identify people.
 
     A factor's marks hold its node in `customdata[0]`, and other marks hold None.
     """
     figures, multiplier = finding.figures, finding.scale.multiplier
     is_whole = len(finding.ranked) <= most_bars
-    nodes = finding.ranked[: most_bars if is_whole else most_bars - 1].tolist()
-    folded = finding.ranked[len(nodes) :]
+    nodes = finding.ranked[may_show(finding, least_rows)[finding.ranked]].tolist()
+    nodes = nodes[: most_bars if is_whole else most_bars - 1]
+    folded = np.setdiff1d(finding.ranked, nodes)
     values, clear = figures.value[nodes].tolist(), figures.clear[nodes].tolist()
     steps = [factor_row(finding, node) for node in nodes]
     if len(folded):
@@ -36,13 +42,13 @@ def waterfall(finding: Finding, selected: int | None = None, most_bars: int = 8)
     reach = [ends[at] + sign * margins[at - 1] for at in known for sign in (-1, 1)]
     last = len(lengths)
     traces = [
-        _connectors(rows, ends),
+        connectors(rows, ends),
         rows.bars(range(1, last), ends[:-2], lengths[:-1], factor_fill(values, clear)),
         rows.bars([last], ends[-2:-1], lengths[-1:], UNEXPLAINED_FILL),
         rows.whiskers(known, [ends[at] for at in known], [margins[at - 1] for at in known]),
-        _means(rows, ends),
+        *mean_points(rows, ends),
     ]
-    if not finding.p_value < 0.05 and math.isfinite(figures.shift_margin):
+    if finding.p_value >= FALSE_ALARMS and math.isfinite(figures.shift_margin):
         # Zooming in on a difference that is only noise would make it look large.
         reach += [ends[0] + sign * multiplier * figures.shift_margin for sign in (-1, 1)]
     axis = style.output_axis(finding.scale, style.capitalised(finding.output_name))
@@ -63,7 +69,7 @@ def _mean_row(finding: Finding, side: int) -> Row:
 
 def _folded_row(finding: Finding, nodes: np.ndarray) -> Row:
     value, scale = finding.figures.value[nodes], finding.scale
-    title = counted(len(nodes), "smaller factor")
+    title = counted(len(nodes), "other factor")
     up, down = scale.change(value[value > 0].sum()), scale.change(value[value < 0].sum())
     clear = f"{finding.figures.clear[nodes].sum():,} of them clear"
     return Row(
@@ -79,7 +85,7 @@ def _unexplained_row(finding: Finding) -> Row:
     where = "change inside the subgroups" if has_splits else "no subgroup accounts for it"
     if math.isnan(percent) and not has_splits:
         where = "nothing moved"
-    share = [style.soft(f"{percent:,.0f}% of the shift")] if finding.p_value < 0.05 else []
+    share = [style.soft(f"{percent:,.0f}% of the shift")] if finding.p_value < FALSE_ALARMS else []
     return Row(
         label=[style.ink("Unexplained"), style.soft(where)],
         figures=[style.ink(style.escape(amount)), *share],
@@ -87,7 +93,7 @@ def _unexplained_row(finding: Finding) -> Row:
     )
 
 
-def _connectors(rows: Rows, ends: list[float]) -> Spec:
+def connectors(rows: Rows, ends: list[float]) -> Spec:
     x: list[float | None] = []
     y: list[float | None] = []
     for at, end in enumerate(ends):
@@ -97,18 +103,12 @@ def _connectors(rows: Rows, ends: list[float]) -> Spec:
     return {"type": "scatter", "mode": "lines", "x": x, "y": y, "line": line, "hoverinfo": "skip"}
 
 
-def _means(rows: Rows, ends: list[float]) -> Spec:
+def mean_points(rows: Rows, ends: list[float]) -> list[Spec]:
     """Points, since a bar on an axis that does not start at zero would mislead."""
-    marker = {"color": style.SIDE_COLOURS, "symbol": style.SIDE_SYMBOLS, "size": 15}
-    return {
-        "type": "scatter",
-        "mode": "markers",
-        "x": [ends[0], ends[-1]],
-        "y": [rows.y[0], rows.y[-1]],
-        "marker": marker | {"line": {"width": 3, "color": style.SIDE_COLOURS}},
-        "hoverinfo": "skip",
-        **style.clickable([None, None]),
-    }
+    return [
+        rows.points(ends[:1], style.side_marker(0, 14)),
+        rows.points(ends[-1:], style.side_marker(1, 14), len(rows.y) - 1),
+    ]
 
 
 def _alt(finding: Finding, nodes: list[int]) -> str:

@@ -1,0 +1,144 @@
+"""The parts of the Checks page."""
+
+import math
+
+import streamlit as st
+
+from shapshift.charts import checks as charts
+from shapshift.results.checks import Checks, Verdict
+from shapshift.results.faithfulness import faithfulness
+from shapshift.results.figures import FALSE_ALARMS
+from shapshift.results.finding import Finding
+from shapshift.results.phrases import Phrases
+from shapshift.results.scale import NO_VALUE
+from shapshift.tables.writing import counted
+from shapshift.ui.components import literal
+from shapshift.ui.panels import chart, tile
+from shapshift.ui.subgroup import open_subgroup
+from shapshift.ui.workspace import Workspace
+
+_BANNERS = {
+    "good": (st.success, "verified"),
+    "mixed": (st.warning, "rule"),
+    "poor": (st.error, "report"),
+    "quiet": (st.info, "horizontal_rule"),
+}
+
+
+def banner(verdict: Verdict) -> None:
+    show, icon = _BANNERS[verdict.level]
+    with st.container(key="verdict"):
+        show(f"### {verdict.headline}\n{verdict.reason}", icon=f":material/{icon}:")
+    st.html("<style>.st-key-verdict h3 {padding: 0 0 0.2rem; color: inherit}</style>")
+
+
+def intervals(finding: Finding, selected: int | None) -> None:
+    scale, margin, count = finding.scale, finding.figures.shift_margin, len(finding.ranked)
+    chance = "p < 0.001" if finding.p_value < 0.001 else f"p = {finding.p_value:.3f}"
+    bounds = " to ".join(scale.change(finding.shift + s * margin, unit=False) for s in (-1, 1))
+    doubt = f"95% interval {bounds}, {chance}" if math.isfinite(margin) else "too few rows to tell"
+    judged = "more than noise" if finding.p_value < FALSE_ALARMS else "within noise"
+    clear = int(finding.figures.clear.sum())
+    factors = f"Clear factors: {clear:,} of {count:,}." if count else "The tree has no factors."
+    st.markdown(
+        literal(f"The shift of {scale.change(finding.shift)} is {judged} ({doubt}). {factors}")
+    )
+    if count:
+        chart(charts.interval_chart(finding, selected), "intervals", open_subgroup)
+    if count > charts.MOST_INTERVALS:
+        st.caption("These are the largest. The Explanation page lists every factor's interval.")
+
+
+def unseen(finding: Finding, checks: Checks) -> None:
+    found = checks.unseen
+    if found is None:
+        was_chosen = (
+            finding.method not in ("tree", "given") and "member" not in finding.setting.options
+        )
+        st.markdown(
+            "This check was not run: it needs a tree chosen on these rows, and enough rows to halve."
+            if was_chosen
+            else "This tree was not chosen on these rows, so there is no choice to test."
+        )
+        return
+    how = (
+        "The tree was chosen again on half the rows, and measured on the other half."
+        if found.repeated
+        else f"The search never saw {counted(found.rows, 'row')}."
+    )
+    outcome = {
+        True: " **The main factor came out again** on those.",
+        False: " **The main factor did not come out again** on those.",
+        None: "",
+    }
+    st.markdown(how + outcome[found.top_holds])
+    chart(charts.unseen_chart(finding, found), "unseen")
+
+
+def unexplained(finding: Finding, selected: int | None) -> None:
+    scale, has_moved = finding.scale, finding.p_value < FALSE_ALARMS
+    if scale.amount(finding.gross_unexplained) == scale.amount(0):
+        st.markdown("Nothing is unexplained: no subgroup's own mean moved enough to show.")
+        return
+    with st.grid(2, min_column_width=200):
+        for label, amount, percent in (
+            ("Net", scale.change(finding.unexplained), finding.percent_unexplained),
+            ("Gross", scale.amount(finding.gross_unexplained), finding.gross_percent_unexplained),
+        ):
+            tile(label, amount, f"{percent:,.1f}% of the shift" if has_moved else "")
+    if finding.tree.leaf_count > 1:
+        chart(charts.leaf_chart(finding, selected), "leaves", open_subgroup)
+
+
+def faithful(space: Workspace) -> None:
+    finding, names = space.explanation, space.names
+    ways = (f"{names.p} towards {names.q}", f"{names.q} towards {names.p}")
+    backward = st.radio(
+        "Reweight",
+        (False, True),
+        format_func=lambda is_backward: literal(ways[is_backward]),
+        horizontal=True,
+        key="reweight",
+    )
+    found = space.memo(
+        ("faithfulness", space.revision, backward), lambda: faithfulness(finding, backward)
+    )
+    with st.grid(2, min_column_width=340):
+        with st.container():
+            is_known = not math.isnan(found.correlation)
+            tile(
+                "Agreement (R-Faithfulness)",
+                f"{found.correlation:.3f}" if is_known else NO_VALUE,
+                "1 is perfect: every point on the line" if is_known else "needs three factors",
+                "The correlation between the factors' effects and what reweighting does.",
+                box=False,
+            )
+            chart(charts.faithfulness_chart(finding, found, backward), "faithfulness")
+        if len(finding.ranked) > 1 and finding.p_value < FALSE_ALARMS:
+            with st.container():
+                tile(
+                    "Strongest first, against weakest first",
+                    f"{found.auac:.2f} against {found.auiac:.2f}",
+                    "the first should be higher",
+                    "The areas under the activation curve and its inverse: AUAC and AUIAC.",
+                    box=False,
+                )
+                chart(charts.activation_chart(found), "activation")
+
+
+def bystanders(finding: Finding, checks: Checks) -> None:
+    if checks.bystanders:
+        chart(charts.bystander_chart(finding, checks), "bystanders")
+    else:
+        st.markdown("None found: no other column both moved clearly and left the mean alone.")
+
+
+def twins(finding: Finding, checks: Checks) -> None:
+    phrases = Phrases(checks.facts, finding.names)
+    lines = [
+        f"- **{literal(finding.condition(twin.node))}** picks nearly the same rows as "
+        f"**{literal(phrases.condition(twin.condition))}** ({twin.agreement:.0%} overlap)"
+        + (literal(f", where {finding.subgroup(twin.node)}.") if twin.node else ".")
+        for twin in checks.twins
+    ]
+    st.markdown("\n".join(lines) or "None found: no other column mimics a main factor.")

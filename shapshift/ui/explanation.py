@@ -1,0 +1,152 @@
+"""The parts of the Explanation page."""
+
+import html
+import math
+
+import pandas as pd
+import streamlit as st
+
+from shapshift.charts.factors import NOT_CLEAR, interval
+from shapshift.charts.style import direction_colour
+from shapshift.charts.tree_diagram import LEAST_WIDTH, tree_diagram
+from shapshift.charts.tree_layout import tree_layout
+from shapshift.results.figures import FALSE_ALARMS
+from shapshift.results.finding import Finding
+from shapshift.results.story import Sentence, story
+from shapshift.tables.writing import counted
+from shapshift.ui.components import literal
+from shapshift.ui.panels import chart, tile
+from shapshift.ui.subgroup import open_subgroup
+from shapshift.ui.workspace import Workspace
+
+_STYLE = f"""<style>
+.story {{max-width: 68rem; overflow-wrap: anywhere}}
+.story p {{margin: 0 0 0.55rem; text-wrap: pretty}}
+.story .shift {{font-size: 1.6rem; font-weight: 600; line-height: 1.25}}
+.story .lead {{font-size: 1.3rem; line-height: 1.4; padding-left: 0.9rem; border-left: 4px solid}}
+.story .lead b {{font-weight: 600}}
+.story .more {{font-size: 1.05rem; line-height: 1.5; opacity: 0.85}}
+.story .note {{font-size: 0.9rem; opacity: 0.72}}
+.st-key-tree_frame {{overflow-x: auto; overflow-y: hidden}}
+.st-key-tree_frame > div {{min-width: {LEAST_WIDTH - 40}px}}
+</style>"""
+_ROW_HEIGHT, _ROWS_IN_VIEW = 50, 10
+
+
+def subject(space: Workspace) -> str:
+    """What the page shows, and for an example that it is one, in Markdown."""
+    line = "The change in the mean, shared out among the subgroups that grew or shrank."
+    example = space.data and space.data.source.example
+    return f"**Example: {example.title}.** {line}" if example else line
+
+
+def headline(finding: Finding) -> None:
+    """The story: the shift and its main factor large, then the rest."""
+    sentences = story(finding)
+    if alerts := _said(sentences, "alert"):
+        st.warning(literal(alerts), icon=":material/warning:")
+    factors = [sentence for sentence in sentences if sentence.role == "factor"]
+    more = _said([*factors[1:], *(s for s in sentences if s.role == "rest")], "factor", "rest")
+    parts = [
+        _paragraph("shift", _said(sentences, "shift")),
+        *(_lead(finding, sentence) for sentence in factors[:1]),
+        _paragraph("more", more),
+        _paragraph("note", _said(sentences, "note")),
+    ]
+    st.html(f'{_STYLE}<div class="story">{"".join(parts)}</div>')
+
+
+def _said(sentences: list[Sentence], *roles: str) -> str:
+    return " ".join(sentence.text for sentence in sentences if sentence.role in roles)
+
+
+def _paragraph(kind: str, text: str) -> str:
+    return f'<p class="{kind}">{html.escape(text)}</p>' if text else ""
+
+
+def _lead(finding: Finding, sentence: Sentence) -> str:
+    claim, joint, effect = map(html.escape, sentence.text.rpartition(", which"))
+    colour = direction_colour(finding.figures.value[sentence.node])
+    return f'<p class="lead" style="border-color:{colour}"><b>{claim}</b>{joint}{effect}</p>'
+
+
+def tiles(finding: Finding) -> None:
+    scale, figures, names = finding.scale, finding.figures, finding.names
+    has_moved = finding.p_value < FALSE_ALARMS
+    with st.grid(4, min_column_width=150):
+        for side, (name, role) in enumerate(
+            ((f"○ {names.p}", "reference group, P"), (f"● {names.q}", "comparison group, Q"))
+        ):
+            rows = counted(int(figures.rows[side, 0]), "row")
+            tile(name, scale.level(figures.mean[side, 0]), rows, f"The mean in the {role}.")
+        margin = figures.shift_margin
+        doubt = f"± {scale.amount(margin)}" if math.isfinite(margin) else ""
+        tile(
+            "Shift",
+            scale.change(finding.shift),
+            doubt if has_moved else "within noise",
+            "The second mean less the first, with half the width of its 95% interval.",
+        )
+        tile(
+            "Unexplained",
+            scale.change(finding.unexplained),
+            f"{finding.percent_unexplained:,.1f}% of the shift" if has_moved else "no clear shift",
+            "The change inside the subgroups, which their shares do not account for. As a "
+            "percentage of the shift, this is the paper's PercentUnexplained.",
+        )
+
+
+def tree(space: Workspace, selected: int | None) -> None:
+    finding = space.explanation
+    if space.node is not None and tree_layout(finding, space.node) != tree_layout(finding):
+        st.button("Back to the largest factors", on_click=setattr, args=(space, "node", None))
+    with st.container(key="tree_frame"):
+        chart(tree_diagram(finding, selected, space.node), "tree", open_subgroup)
+
+
+def factor_table(space: Workspace) -> None:
+    finding, key = space.explanation, space.key("factors")
+    scale, names = finding.scale, finding.names
+    table = space.memo(("factor table", space.revision, repr(names)), lambda: _factors(finding))
+
+    def clicked() -> None:
+        for row, _ in st.session_state[key]["selection"]["cells"]:
+            open_subgroup(finding.ranked[row])
+        st.session_state[key] = {"selection": {"cells": []}}
+
+    share, config = {"min_value": 0, "max_value": 100, "format": "%.1f%%"}, st.column_config
+    unit = scale.change_suffix.strip() or scale.prefix
+    st.dataframe(
+        table,
+        hide_index=True,
+        row_height=_ROW_HEIGHT,
+        height=min(len(table), _ROWS_IN_VIEW) * _ROW_HEIGHT + 38,
+        key=key,
+        on_select=clicked,
+        selection_mode="single-cell",
+        alt="Every factor, largest first",
+        column_config={
+            "condition": config.TextColumn("Condition", width=210),
+            "given": config.TextColumn("Among rows where", width=300),
+            "p": config.NumberColumn(f"Share in {names.p}", **share),
+            "q": config.NumberColumn(f"Share in {names.q}", **share),
+            "value": config.NumberColumn(
+                f"Effect ({unit})" if unit else "Effect",
+                format=f"%+,.{scale.decimals}f",
+                help="The factor's Shapley value: its part of the shift.",
+            ),
+            "interval": config.TextColumn("95% interval"),
+            "certainty": config.TextColumn("Certainty"),
+        },
+    )
+
+
+def _factors(finding: Finding) -> pd.DataFrame:
+    factors, scale = finding.factors, finding.scale
+    return factors[["condition", "given"]].assign(
+        p=100 * factors["p"],
+        q=100 * factors["q"],
+        value=(scale.multiplier * factors["value"]).round(scale.decimals) + 0,
+        interval=[interval(finding, node) for node in finding.ranked],
+        certainty=factors["clear"].map({True: "clear", False: NOT_CLEAR}),
+    )
