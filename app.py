@@ -1,15 +1,13 @@
 """The dashboard: `streamlit run app.py`."""
 
-from functools import partial
-
 import streamlit as st
 from starlette.middleware import Middleware
 
 from shapshift.errors import ShapShiftError
 from shapshift.home import APP_HOME, ASSETS
 from shapshift.ui.components import show_error
-from shapshift.ui.cookie import COOKIE, VisitorCookie, is_token, new_token
-from shapshift.ui.visitors import VISITORS
+from shapshift.ui.cookie import VisitorCookie
+from shapshift.ui.frame import enter, lifespan
 
 PAGES = {
     "data": "table",
@@ -26,9 +24,6 @@ PAGES = {
 def main() -> None:
     st.set_page_config(page_icon=str(ASSETS / "icon.svg"), layout="wide")
     st.logo(str(ASSETS / "icon.svg"))
-    cookie = st.context.cookies.get(COOKIE)
-    token = st.session_state.setdefault("visitor", cookie if is_token(cookie) else new_token())
-    st.session_state["workspace"] = partial(VISITORS.workspace, token)
     pages = [
         st.Page(
             f"pages/{name}.py",
@@ -39,10 +34,13 @@ def main() -> None:
         for name, icon in PAGES.items()
         if (APP_HOME / "pages" / f"{name}.py").exists()
     ]
+    page = st.navigation(pages, position="top")
+    st.set_page_config(page_title=f"{page.title} · ShapShift")
     try:
-        st.navigation(pages, position="top").run()
+        enter()
+        page.run()
     except ShapShiftError as error:
         show_error(error)
 
 
-app = st.App(main, middleware=[Middleware(VisitorCookie)])
+app = st.App(main, lifespan=lifespan, middleware=[Middleware(VisitorCookie)])

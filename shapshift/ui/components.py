@@ -4,17 +4,21 @@ import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NoReturn
 
 import streamlit as st
 
 from shapshift.api.options import Progress
 from shapshift.errors import ShapShiftError
+from shapshift.models.loading import PickleRefused
+from shapshift.ui.data import Data
+from shapshift.ui.work import Work
 from shapshift.ui.workspace import Workspace
 
 _QUIET_SECONDS = 0.1  # between updates of a progress bar, and before the first
-_JOINER = "\u2060"  # Invisible. Streamlit finds links, emoji and arrows after it has unescaped.
-_STILL_ACTIVE = re.compile(r"(?<=[:@])(?=\S)|(?<=www)(?=\.)|(?<=[<>-])(?=[-=>])", re.I)
+# Streamlit finds links, emoji and arrows in text after unescaping it, but not across an element.
+_STILL_ACTIVE = re.compile(r"(?<=[:@])(?=\S)|(?<=www)(?=\.)|(?<=[<>~-])(?=[-=>])", re.I)
+_EMPTY_ELEMENT = ":gray[]"
 
 
 def workspace() -> Workspace:
@@ -38,9 +42,15 @@ def require_analysis() -> Workspace:
     return space
 
 
-def _lead_on(space: Workspace) -> None:
+def require_data() -> tuple[Workspace, Data]:
+    space = workspace()
+    return space, space.data or _lead_on(space)
+
+
+def _lead_on(space: Workspace) -> NoReturn:
     if space.data is None:
-        st.info("A saved explanation holds no rows, and this page needs them.")
+        saved = "A saved explanation holds no rows, and this page needs them."
+        st.info(saved if space.work.explanation else "There is no data yet.")
         next_step("data", "Choose data")
     else:
         st.info("The data is ready. Now choose whose predictions to explain.")
@@ -62,12 +72,16 @@ def heading(title: str, line: str) -> None:
 
 def literal(text: object) -> str:
     """Markdown that shows the user's text as it is: for labels, alerts, captions and metrics."""
-    broken = _STILL_ACTIVE.sub(_JOINER, " ".join(str(text).split()))
-    return re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", broken)
+    pieces = _STILL_ACTIVE.split(" ".join(str(text).split()))
+    return _EMPTY_ELEMENT.join(re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", piece) for piece in pieces)
 
 
 def show_error(error: ShapShiftError) -> None:
-    st.error(literal(error), icon=":material/error:")
+    if isinstance(error, PickleRefused):
+        st.error(literal(error.reason), icon=":material/error:")
+        st.code(error.command, wrap_lines=True)
+    else:
+        st.error(literal(error), icon=":material/error:")
 
 
 @contextmanager
@@ -105,6 +119,12 @@ def attempt(change: Callable[[Progress], Any], rerun: bool = True) -> bool:
     return True
 
 
+def change(step: Callable[..., Work], *arguments: Any) -> None:
+    """Attempt one of `shapshift.ui.changes`."""
+    space = workspace()
+    attempt(lambda progress: space.adopt(step(space.work, *arguments, progress), progress))
+
+
 def show_chart(figure: Any, alt: str, key: str | None = None, on_click: Any = None) -> None:
     """Draw a Plotly figure. `alt` says in plain text what it shows.
 
@@ -124,4 +144,20 @@ def show_chart(figure: Any, alt: str, key: str | None = None, on_click: Any = No
         on_select=clicked if on_click else "ignore",
         selection_mode="points",
         config={"displaylogo": False, "modeBarButtons": [["toImage"]]},
+    )
+
+
+def name_input(
+    label: str, value: str, key: str, rename: Callable[[str], None], **more: Any
+) -> None:
+    """A text box whose text is kept even if the next click leaves the page."""
+    # The value is in the key so that a name changed elsewhere, as in another tab, shows here.
+    key = workspace().key(f"name-{key}-{value}")
+    st.text_input(
+        label,
+        value,
+        max_chars=80,
+        key=key,
+        on_change=lambda: rename(st.session_state[key].strip()),
+        **more,
     )

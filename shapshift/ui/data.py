@@ -3,17 +3,18 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from shapshift.api.files import split_partitions
 from shapshift.tables.columns import Kind
-from shapshift.tables.conditions import Condition
 from shapshift.tables.examples import Example
 from shapshift.tables.facts import shared_kind
-from shapshift.tables.reading import Cells, ColumnType, type_together
-from shapshift.tables.rules import Rule, rows_meeting, split_table
+from shapshift.tables.reading import Cells, ColumnType, read_cells, type_together
+from shapshift.tables.rules import Rule, split_table
 
 _PREVIEW_ROWS = 20_000
 
@@ -23,22 +24,40 @@ class Source:
     """One table, or P's and Q's."""
 
     files: tuple[str, ...]  # their names; none for an example
-    tables: tuple[pd.DataFrame, ...]  # samples, if `distributed`
+    tables: tuple[pd.DataFrame, ...]  # samples, if `distributed`; none until `typed`
     cells: tuple[Cells, ...] = ()  # kept so that a column can be typed again
+    workbooks: tuple[bytes | Path | None, ...] = ()  # kept so that another sheet can be read
     types: Mapping[str, ColumnType] = field(default_factory=dict)  # the user's choices
     expected: Mapping[str, Kind] = field(default_factory=dict)  # a loaded model's needs
     distributed: tuple[Any, ...] = ()  # Dask frames with every row
     example: Example | None = None
 
     @staticmethod
-    def of(
-        cells: Sequence[Cells],
-        types: Mapping[str, ColumnType] | None = None,
-        expected: Mapping[str, Kind] | None = None,
-    ) -> "Source":
-        tables = tuple(type_together(cells, types, expected))
-        names = tuple(file.name for file in cells)
-        return Source(names, tables, tuple(cells), types or {}, expected or {})
+    def read(files: Sequence[tuple[str, bytes | Path]]) -> "Source":
+        """From names and contents. The result is not yet typed, since that may need the user."""
+        cells = tuple(read_cells(content, name) for name, content in files)
+        workbooks = tuple(
+            content if len(file.sheets) > 1 else None
+            for file, (_, content) in zip(cells, files, strict=True)
+        )
+        return Source(tuple(name for name, _ in files), (), cells, workbooks)
+
+    def typed(self) -> "Source":
+        if not self.cells:
+            return self
+        return replace(self, tables=tuple(type_together(self.cells, self.types, self.expected)))
+
+    def with_type(self, column: str, column_type: ColumnType | None) -> "Source":
+        types = {name: given for name, given in self.types.items() if name != column}
+        return replace(
+            self, tables=(), types=types | ({column: column_type} if column_type else {})
+        )
+
+    def with_sheet(self, index: int, sheet: str) -> "Source":
+        cells, workbook = list(self.cells), self.workbooks[index]
+        assert workbook is not None
+        cells[index] = read_cells(workbook, self.files[index], sheet)
+        return replace(self, tables=(), cells=tuple(cells), types={})
 
     @property
     def title(self) -> str:
@@ -72,8 +91,8 @@ class Source:
     def for_model(self, expected: Mapping[str, Kind]) -> "Source":
         """Typed and spelt as a model needs, if it is not already."""
         if not self.cells or all(self.kinds.get(c) == kind for c, kind in expected.items()):
-            return replace(self, expected=expected)
-        return Source.of(self.cells, self.types, expected)
+            return self
+        return replace(self, expected=expected).typed()
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +121,7 @@ class Data:
     def split_on(self) -> tuple[str, ...]:
         return self.rule.columns if self.rule else ()
 
-    @property
+    @cached_property
     def shared_columns(self) -> list[str]:
         return [name for name in self.p.columns if name in self.q.columns]
 
@@ -123,10 +142,4 @@ class Data:
         """Every row of P and of Q."""
         if not self.is_sample or self.rule is None:
             return self.source.distributed or (self.p, self.q)
-        whole, rule = self.source.distributed[0], self.rule
-        sides = (rule.p, True), (rule.q or rule.p, rule.q is not None)
-        return tuple(whole.map_partitions(_rows, *side, meta=whole._meta) for side in sides)
-
-
-def _rows(part: pd.DataFrame, conditions: Sequence[Condition], meet: bool) -> pd.DataFrame:
-    return part[rows_meeting(part, conditions) == meet]
+        return split_partitions(self.source.distributed[0], self.rule)

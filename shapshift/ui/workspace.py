@@ -18,6 +18,7 @@ from shapshift.ui.work import Work
 Result = TypeVar("Result")
 
 _MEMO_ENTRIES = 64
+_ABSENT = object()
 _revisions = count()
 
 
@@ -27,7 +28,7 @@ class Workspace:
     def __init__(self, work: Work, admit: Callable[["Workspace", Work], None] | None = None):
         self.work = replace(work, memo={})
         self.node: int | None = None  # the subgroup that is open; None again when the tree changes
-        self.revision = next(_revisions)
+        self.opened = self.revision = next(_revisions)
         self.last_seen = time.monotonic()
         self._admit = admit
 
@@ -80,27 +81,29 @@ class Workspace:
     def memo(self, key: Hashable, compute: Callable[[], Result]) -> Result:
         """Kept until the data, model or options change. Put the route in `key` if it matters."""
         memo = self.work.memo
-        value = memo.pop(key) if key in memo else compute()
+        value = memo.pop(key, _ABSENT)
+        value = compute() if value is _ABSENT else value
         memo[key] = value
         for stale in list(memo)[:-_MEMO_ENTRIES]:
             memo.pop(stale, None)
         return value
 
-    def adopt(self, work: Work) -> None:
-        if self._admit and (work.data, work.analysis) != (self.work.data, self.work.analysis):
+    def adopt(self, work: Work, progress: Progress = no_progress) -> None:
+        # A run that the visitor has left behind stops here, before it overwrites newer work.
+        progress(1.0, "Done")
+        if self._admit and _holdings(work) != _holdings(self.work):
             self._admit(self, work)
         self.work, self.node, self.revision = work, None, next(_revisions)
 
     def set_route(self, route: Route, progress: Progress = no_progress) -> None:
-        self.adopt(self.work.routed(route, progress))
+        self.adopt(self.work.routed(route, progress), progress)
 
     def set_options(
         self, options: Options, progress: Progress = no_progress, route: Route | None = None
     ) -> None:
         """Scores the rows again. Pass `route` where the present one would no longer fit."""
-        self.adopt(
-            replace(self.work, options=options, route=route or self.route).analysed(progress)
-        )
+        work = replace(self.work, options=options, route=route or self.route)
+        self.adopt(work.analysed(progress), progress)
 
     def set_names(self, names: Names) -> None:
         self.work = self.work.named(names)
@@ -114,3 +117,7 @@ class Workspace:
         if not self.has_analysis:
             raise ShapShiftError("There are no rows to measure. Choose data and a model first.")
         self.set_route(Route(tree=tree), progress)
+
+
+def _holdings(work: Work) -> list[int]:
+    return [id(part) for part in (work.data, work.fitted, work.analysis, work.pending)]

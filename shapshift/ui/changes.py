@@ -1,0 +1,153 @@
+"""What follows from each change on the Data and Model pages: work in, new work out."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from shapshift.api.options import Progress, Route
+from shapshift.errors import ShapShiftError
+from shapshift.models.binding import expected_kinds
+from shapshift.results.names import Names
+from shapshift.tables.reading import AmbiguousColumn, ColumnType
+from shapshift.tables.rules import Suggestion, suggest_rule
+from shapshift.ui.data import Data, Source
+from shapshift.ui.fitted import Fitted, Recipe, train, training_columns
+from shapshift.ui.work import Pending, Work
+
+
+def new_files(work: Work, source: Source, progress: Progress) -> Work:
+    """Keeps a loaded model or a column of scores, if it fits. Files in doubt wait for the user."""
+    try:
+        progress(0.3, "Finding the columns' types")
+        source = source if source.tables else source.typed()
+        fresh = _first_groups(source)
+    except ShapShiftError as problem:
+        if not isinstance(problem, AmbiguousColumn) and source.sheet is None:
+            raise
+        return replace(work, pending=Pending(source, problem.with_traceback(None)))
+    if work.fitted is None or work.fitted.recipe is not None:
+        return fresh
+    if work.data is not None and work.data.source.example is not None:
+        if work.fitted.file is None:
+            return fresh
+        work = Work(fitted=work.fitted)
+    try:
+        names = replace(work.names, p=fresh.names.p, q=fresh.names.q)
+        kept = replace(fresh, options=work.options, names=names)
+        return _with_model(kept, work.fitted, progress)
+    except ShapShiftError as problem:
+        remark = f"The earlier model was put away, since it does not fit this data. {problem}"
+        return replace(fresh, remark=remark)
+
+
+def _first_groups(source: Source) -> Work:
+    if len(source.tables) == 1:
+        rule, p_name, q_name = suggest_rule(source.previews[0])
+        return Work(Data.of(source, rule), names=Names(p_name, q_name))
+    sheets = [file.sheet for file in source.cells]
+    stems = [name.rsplit(".", 1)[0] for name in source.files]
+    names = next(n for n in (stems, sheets, ["P", "Q"]) if len(set(n) - {None}) == 2)
+    return Work(Data.of(source, None), names=Names(str(names[0]), str(names[1])))
+
+
+def new_groups(work: Work, groups: Suggestion, progress: Progress) -> Work:
+    assert work.data is not None
+    progress(0.0, "Splitting the table")
+    data = Data.of(work.data.source, groups.rule)
+    names = replace(work.names, p=groups.p_name, q=groups.q_name)
+    return _refitted(replace(work, data=data, names=names), progress)
+
+
+def swapped_files(work: Work, progress: Progress) -> Work:
+    assert work.data is not None
+    source = work.data.source
+    sided = ("files", "tables", "cells", "workbooks", "distributed")
+    source = replace(source, **{name: getattr(source, name)[::-1] for name in sided})
+    names = replace(work.names, p=work.names.q, q=work.names.p)
+    return _refitted(replace(work, data=Data.of(source, None), names=names), progress)
+
+
+def new_type(work: Work, column: str, column_type: ColumnType | None, progress: Progress) -> Work:
+    assert work.data is not None
+    progress(0.0, "Reading the column again")
+    source = work.data.source.with_type(column, column_type).typed()
+    fitted = work.fitted
+    if fitted and column == (fitted.recipe.target if fitted.recipe else fitted.model):
+        work = _without_output(work)
+    # A pinned split or a saved tree may speak of the column as it was.
+    return _refitted(replace(_retyped(work, source), route=Route()), progress, always=True)
+
+
+def new_roles(work: Work, weights: str | None, unit: str | None, progress: Progress) -> Work:
+    options = replace(work.options, weights=weights, unit=unit)
+    return _refitted(replace(work, options=options), progress, weights != work.options.weights)
+
+
+def put_back(work: Work, keep: Sequence[str], progress: Progress) -> Work:
+    """`keep` is all the columns that are in use although they would be set aside."""
+    return _refitted(replace(work, options=replace(work.options, keep=keep)), progress)
+
+
+def _refitted(work: Work, progress: Progress, always: bool = False) -> Work:
+    """Trains again if the model was trained here, and should now learn from other columns."""
+    fitted = work.fitted
+    if work.data is not None and fitted is not None and fitted.recipe is not None:
+        features, set_aside = training_columns(work.data, fitted.recipe, work.options)
+        if always or features != fitted.features:
+            fitted = train(work.data, fitted.recipe, work.options, _part(progress, 0, 0.7))
+            work, progress = replace(work, route=Route()), _part(progress, 0.7, 1)
+        work = replace(work, fitted=replace(fitted, set_aside=set_aside))
+    return work.analysed(progress)
+
+
+def trained_model(work: Work, recipe: Recipe, progress: Progress) -> Work:
+    assert work.data is not None
+    fitted = train(work.data, recipe, work.options, _part(progress, 0, 0.7))
+    earlier = work.fitted and work.fitted.recipe
+    # The same target keeps its output and that output's name, unless only a booster has it.
+    if not earlier or earlier.target != recipe.target or work.options.output == "margin":
+        work = _without_output(work)
+    return _with_model(work, fitted, _part(progress, 0.7, 1))
+
+
+def other_model(work: Work, model: Any, file: str | None, progress: Progress) -> Work:
+    """A loaded model, or the name of a column of scores."""
+    return _with_model(_without_output(work), Fitted(model, file), progress)
+
+
+def _with_model(work: Work, fitted: Fitted, progress: Progress) -> Work:
+    if work.data is not None and fitted.file is not None:
+        work = _retyped(work, work.data.source.for_model(expected_kinds(fitted.model)))
+    return replace(work, fitted=fitted, route=Route(), remark=None).analysed(progress)
+
+
+def _retyped(work: Work, source: Source) -> Work:
+    """The same rule on the table as now typed, unless the rule's own columns have changed."""
+    data = work.data
+    assert data is not None
+    if source is data.source:
+        return work
+    if all(source.kinds.get(column) == data.source.kinds[column] for column in data.split_on):
+        return replace(work, data=Data.of(source, data.rule))
+    wanted = {column.casefold() for column in data.split_on}
+    columns = [column for column in source.kinds if column.casefold() in wanted]
+    rule, p_name, q_name = suggest_rule(source.previews[0][columns or list(source.kinds)])
+    return replace(work, data=Data.of(source, rule), names=replace(work.names, p=p_name, q=q_name))
+
+
+def new_output(
+    work: Work, output: str, classes: Any, cutoff: float | None, progress: Progress
+) -> Work:
+    options = replace(work.options, output=output, classes=classes or None, cutoff=cutoff)
+    return replace(_without_output(work), options=options).analysed(progress)
+
+
+def _without_output(work: Work) -> Work:
+    """The output's name and unit go with it: they would describe another number."""
+    names = replace(work.names, output=None, unit=None)
+    options = replace(work.options, output="auto", classes=None, cutoff=None)
+    return replace(work, options=options, names=names)
+
+
+def _part(progress: Progress, start: float, end: float) -> Progress:
+    return lambda fraction, text: progress(start + (end - start) * fraction, text)

@@ -1,0 +1,65 @@
+"""What stands around every page: the server's background work, and finding the visitor's."""
+
+import asyncio
+import gc
+from collections.abc import AsyncIterator
+from concurrent.futures import wait
+from contextlib import asynccontextmanager
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from shapshift.ui.components import progress_bar
+from shapshift.ui.cookie import COOKIE, is_token, new_token
+from shapshift.ui.opening import OPENING
+from shapshift.ui.visitors import VISITORS
+
+_SWEEP_SECONDS = 60
+_STYLE = """<style>
+[data-testid="stMainBlockContainer"] {max-width: 1440px; padding: 4.6rem 3rem 4rem}
+@media (max-width: 1100px) {
+  [data-testid="stMainBlockContainer"] {padding-left: 1.5rem; padding-right: 1.5rem}
+}
+h1 {padding: 0.4rem 0 0.2rem !important}
+</style>"""
+
+
+@asynccontextmanager
+async def lifespan(app: Any) -> AsyncIterator[None]:
+    OPENING.begin()
+    OPENING.on_serving()
+    sweeper = asyncio.create_task(_sweep())
+    yield
+    sweeper.cancel()
+
+
+async def _sweep() -> None:
+    while True:
+        await asyncio.sleep(min(_SWEEP_SECONDS, VISITORS.idle_seconds))
+        await asyncio.to_thread(VISITORS.sweep)
+        gc.collect()  # The settings switch off Streamlit's collection after every click.
+
+
+def enter() -> None:
+    """Style the page, wait for the opening work, and give the pages the visitor's workspace."""
+    st.html(_STYLE)
+    OPENING.begin()
+    if not OPENING.ready.done():
+        with progress_bar() as progress:
+            while wait([OPENING.ready], 0.1).not_done:
+                progress(OPENING.fraction, OPENING.text)
+    cookie = st.context.cookies.get(COOKIE)
+    token = st.session_state.setdefault("visitor", cookie if is_token(cookie) else new_token())
+    # Looked up on each use, so that an open tab does not keep expired work in memory.
+    find = st.session_state["workspace"] = partial(VISITORS.workspace, token, OPENING.ready.result)
+    opened = find().opened
+    if st.session_state.setdefault("opened", opened) != opened:
+        st.session_state["opened"] = opened
+        st.toast("Your earlier work was cleared from the server.", duration="infinite")
+
+
+def start_over() -> None:
+    """Remove the visitor's data, model and results from the server."""
+    VISITORS.forget(st.session_state["visitor"])
+    del st.session_state["opened"]

@@ -1,0 +1,100 @@
+"""Data page: files and examples."""
+
+import threading
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import replace
+from typing import Any
+
+import streamlit as st
+
+from shapshift.api.options import Progress
+from shapshift.tables.examples import EXAMPLES, Example
+from shapshift.tables.reading import AmbiguousColumn
+from shapshift.ui import changes
+from shapshift.ui.components import attempt, change, literal
+from shapshift.ui.data import Source
+from shapshift.ui.examples import example_work
+from shapshift.ui.visitors import VISITORS
+from shapshift.ui.work import Pending, Work
+from shapshift.ui.workspace import Workspace
+
+FORMATS = "CSV, TSV, Excel or Parquet, gzipped or not"
+_LAYOUTS = ("One file, split by a rule", "Two files")
+_LARGE_BYTES = 50_000_000
+_GROWTH = 3  # from a file's size to that of its cells, its table and its two groups
+_one_large_file = threading.Lock()  # Reading briefly takes far more memory than the result.
+
+
+def upload_card(space: Workspace) -> None:
+    with st.card("Your own data", icon=":material/upload_file:", height="stretch"):
+        layout = st.segmented_control(
+            "Files", _LAYOUTS, default=_LAYOUTS[0], required=True, label_visibility="collapsed"
+        )
+        labels = ["Reference file (P)", "Comparison file (Q)"]
+        labels = [f"A table: {FORMATS}"] if layout == _LAYOUTS[0] else labels
+        # The key changes once the files are taken, which makes Streamlit drop its copies.
+        files = [st.file_uploader(label, key=space.key(label)) for label in labels]
+        if all(files):
+            attempt(lambda progress: _take(space, files, progress))
+
+
+def _take(space: Workspace, files: Sequence[Any], progress: Progress) -> None:
+    size = sum(file.size for file in files)
+    progress(0.0, "Reading")
+    with _one_large_file if size > _LARGE_BYTES else nullcontext():
+        VISITORS.require_room(space, _GROWTH * size)
+        source = Source.read([(file.name, file.getvalue()) for file in files])
+        space.adopt(changes.new_files(space.work, source, progress), progress)
+
+
+def examples_card(space: Workspace) -> None:
+    with st.card("Examples", icon=":material/science:", height="stretch"):
+        for example in EXAMPLES.values():
+            with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
+                if st.button(example.title, width=160):
+                    _open(space, example)
+                st.caption(example.description)
+
+
+def _open(space: Workspace, example: Example) -> None:
+    def load(progress: Progress) -> None:
+        space.adopt(replace(example_work(example), memo={}), progress)
+
+    with st.spinner("Preparing"):
+        is_open = attempt(load, rerun=False)
+    if is_open:
+        st.switch_page("pages/explanation.py")
+
+
+def pending_card(space: Workspace, pending: Pending) -> None:
+    source, problem = pending
+    with st.card("One question about your file", icon=":material/help:"):
+        st.warning(literal(problem))
+        sheet_choice(space, source)
+        with st.container(horizontal=True):
+            if isinstance(problem, AmbiguousColumn):
+                for choice in problem.choices:
+                    if st.button(f"Read as {choice}"):
+                        change(changes.new_files, source.with_type(problem.column, choice))
+            if st.button("Discard the file", type="tertiary"):
+                attempt(lambda _: space.adopt(replace(space.work, pending=None)))
+
+
+def sheet_choice(space: Workspace, source: Source) -> None:
+    for index, file in enumerate(source.cells):
+        if len(file.sheets) > 1:
+            sheet = st.selectbox(
+                f"Sheet of {literal(file.name)}",
+                file.sheets,
+                file.sheets.index(str(file.sheet)),
+                key=space.key(f"sheet-{index}"),
+                width=360,
+            )
+            if sheet != file.sheet:
+                change(_other_sheet, source, index, sheet)
+
+
+def _other_sheet(work: Work, source: Source, index: int, sheet: str, progress: Progress) -> Work:
+    progress(0.0, "Reading the sheet")
+    return changes.new_files(work, source.with_sheet(index, sheet), progress)
