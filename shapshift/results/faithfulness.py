@@ -20,7 +20,7 @@ class Faithfulness:
     """One direction: P reweighted towards Q, or Q towards P."""
 
     effects: np.ndarray  # per factor in `finding.ranked`: what changing it alone does to the mean
-    correlation: float  # R-Faithfulness; NaN with fewer than three factors
+    correlation: float  # R-Faithfulness; NaN with fewer than three factors, or all alike
     steps: np.ndarray  # how many factors have been changed at each point of the curves
     activation: np.ndarray  # the share of the shift made, changing the most helpful factors first
     inverse: np.ndarray  # the same, least helpful first
@@ -44,7 +44,8 @@ def faithfulness(finding: Finding, backward: bool = False) -> Faithfulness:
     gaps = means[tree.left[nodes]] - means[tree.right[nodes]]
     effects = figures.reach[origin, nodes] * (shares[1] - shares[0])[nodes] * gaps
     values = sign * figures.value[nodes]
-    has_spread = len(nodes) > 2 and np.ptp(values) > 0 and np.ptp(effects) > 0
+    rounding = 1e-13 * np.nanmax(np.abs(figures.mean))
+    has_spread = len(nodes) > 2 and min(np.ptp(values), np.ptp(effects)) > rounding
     steps = np.unique(np.linspace(1, len(nodes), min(len(nodes), _MOST_STEPS)).round()).astype(int)
     helpful_first = nodes[np.argsort(-figures.value[nodes] * np.sign(finding.shift), kind="stable")]
 
