@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from shapshift.api.analysis import Analysis
 from shapshift.api.features import TreeExplainer
@@ -15,7 +14,7 @@ from shapshift.api.permutations import PermutationExplainer
 from shapshift.errors import ShapShiftError
 from shapshift.models.base import Model
 from shapshift.models.outputs import Scorer, make_scorer
-from shapshift.results.features import FeatureShift, GroupValues, Measure, RowValues
+from shapshift.results.features import FeatureShift, GroupValues, Measure
 
 Batch = tuple[np.ndarray, np.ndarray]  # rows' positions, and their values
 
@@ -39,11 +38,8 @@ class FeatureStudy:
 
     def __init__(self, analysis: Analysis, classes: Any = None) -> None:
         model, scorer = analysis.model, analysis.scoring.scorer
-        if model.score_column:
-            raise ShapShiftError(
-                f"The scores come from the column '{model.score_column}', which cannot say what "
-                "they would have been for other inputs. To see features, load or train a model."
-            )
+        if reason := why_no_features(model):
+            raise ShapShiftError(reason)
         self.tables = [side.table for side in analysis.rows.sides]
         self._weights = [side.weights for side in analysis.rows.sides]
         self._seed = analysis.options.seed
@@ -69,18 +65,9 @@ class FeatureStudy:
         """Over all rows, or over `members`: a boolean array for each of `tables`."""
         if members is None:
             members = [np.ones(len(table), np.bool_) for table in self.tables]
+        progress(0, "Preparing to explain the rows")
         p, q = (self._group(side, np.flatnonzero(members[side]), progress) for side in (0, 1))
         return FeatureShift(self.columns, self.measure, p, q, self.why_estimated is None)
-
-    def row(self, side: int, position: int) -> RowValues:
-        """One row of P (side 0) or Q (side 1), with the values that `shift` gives it."""
-        if not 0 <= position < len(self.tables[side]):
-            raise ShapShiftError(f"There is no such row: the group has {len(self.tables[side]):,}.")
-        rows = np.array([position])
-        return RowValues(side, position, self._values(side, rows)[0], self._cells(side, rows))
-
-    def _cells(self, side: int, rows: np.ndarray) -> pd.DataFrame:
-        return self.tables[side].take(rows).reindex(columns=list(self.columns))
 
     def _values(self, side: int, rows: np.ndarray) -> np.ndarray:
         if side in self._kept:
@@ -132,6 +119,7 @@ class FeatureStudy:
             # The lowest lots are a sample by weight, so that the plots agree with the means.
             lots = np.append(lots, rng.exponential(size=len(batch)) / weights)
             chosen = np.argpartition(lots, min(len(lots), DRAWN_ROWS) - 1)[:DRAWN_ROWS]
+            chosen = chosen[np.argsort(lots[chosen])]
             rows, drawn = np.append(rows, batch)[chosen], np.concatenate([drawn, values])[chosen]
             lots = lots[chosen]
         if len(members) and not sums.count:
@@ -142,7 +130,7 @@ class FeatureStudy:
         mean, importance, variance = sums.figures()
         if self.why_estimated is None:  # Exact values of every row leave no error.
             variance = variance * (1 - sums.count / max(len(members), 1))
-        cells = self._cells(side, rows)
+        cells = self.tables[side].take(rows).reindex(columns=list(self.columns))
         return GroupValues(len(members), sums.count, mean, importance, variance, rows, drawn, cells)
 
 
@@ -175,6 +163,15 @@ class _Sums:
             spread = self._totals[3] - 2 * mean * self._totals[2] + mean**2 * self._squared_weight
             variance = spread.clip(0) / self._weight**2 * self.count / max(self.count - 1, 1)
         return mean + self._centre, importance, variance
+
+
+def why_no_features(model: Model) -> str | None:
+    if not model.score_column:
+        return None
+    return (
+        f"The scores come from the column '{model.score_column}', which cannot say what they would "
+        "have been for other inputs. SHAP values need the model itself: load or train a model."
+    )
 
 
 def why_estimated(model: Model) -> str | None:

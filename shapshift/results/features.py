@@ -1,5 +1,6 @@
 """SHAP values summed over the two groups, with the few rows that plots draw."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,8 +10,10 @@ import pandas as pd
 from shapshift.results.figures import normal_or_t_quantile
 from shapshift.results.names import Names
 from shapshift.results.scale import Scale
-from shapshift.tables.columns import as_label, kind_of
-from shapshift.tables.writing import MINUS
+from shapshift.tables.columns import as_categories, as_label, as_numbers, kind_of
+from shapshift.tables.writing import write_date, write_number
+
+MISSING = "missing"
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,7 @@ class GroupValues:
     mean: np.ndarray
     importance: np.ndarray  # the mean absolute value
     variance: np.ndarray  # of `mean`, from using only a sample
-    rows: np.ndarray  # the positions in the group's table of the rows to draw
+    rows: np.ndarray  # the positions in the group's table of the rows to draw, in random order
     values: np.ndarray  # of those rows
     cells: pd.DataFrame  # of those rows
 
@@ -41,6 +44,12 @@ class RowValues:
     position: int
     values: np.ndarray  # bias last
     cells: pd.DataFrame  # one row
+
+    @property
+    def name(self) -> str:
+        """By the table's index: a file's rows count from 1."""
+        label = as_label(self.cells.index[0])
+        return f"row {label + 1:,}" if isinstance(label, int) else f"row {label}"
 
     @property
     def prediction(self) -> float:
@@ -93,6 +102,11 @@ class FeatureShift:
     def by_importance(self) -> np.ndarray:
         return np.argsort(-np.fmax(self.p.importance, self.q.importance)[:-1], kind="stable")
 
+    def row(self, side: int, at: int) -> RowValues:
+        """One of a side's drawn rows."""
+        group = self.groups[side]
+        return RowValues(side, int(group.rows[at]), group.values[at], group.cells.take([at]))
+
     def scale(self, names: Names, change: float | None = None) -> Scale:
         """For differences the size of `change`; by default, the features' changes."""
         if change is None:
@@ -110,22 +124,8 @@ class FeatureShift:
     def _importances(self) -> tuple[np.ndarray, np.ndarray]:
         return self.p.importance[:-1], self.q.importance[:-1]
 
-    def table(self, names: Names) -> pd.DataFrame:
-        """A row per feature, the largest change first."""
-        figures = {
-            "feature": [names.column(column) for column in self.columns],
-            "change": self.change,
-            "low": self.change - self.margin,
-            "high": self.change + self.margin,
-            "mean_p": self.p.mean[:-1],
-            "mean_q": self.q.mean[:-1],
-            "importance_p": self.p.importance[:-1],
-            "importance_q": self.q.importance[:-1],
-        }
-        return pd.DataFrame(figures).take(self.by_change).reset_index(drop=True)
 
-
-def headline(shift: FeatureShift, names: Names) -> tuple[str, str]:
+def headline(shift: FeatureShift, names: Names, subgroup: str | None = None) -> tuple[str, str]:
     """How the mean moved, and which feature carries most of that."""
     scale, noun = shift.scale(names), shift.measure.noun
     if not shift.is_comparable:
@@ -135,6 +135,8 @@ def headline(shift: FeatureShift, names: Names) -> tuple[str, str]:
         return f"This subgroup has no rows in {absent}, so there is no shift to share out.", ""
     before, after = (scale.level(mean) for mean in shift.means)
     opening = "In a sample, the" if shift.is_sample else "The"
+    if subgroup:
+        opening = f"Among {'a sample of the ' * shift.is_sample}rows where {subgroup}, the"
     moved = f"{opening} mean {noun} went from {before} in {names.p} to {after} in {names.q}."
     is_clear = np.abs(shift.change) > np.maximum(shift.margin, 1e-12 * max(np.abs(shift.means)))
     top = shift.by_change[0]
@@ -162,20 +164,12 @@ def provenance(shift: FeatureShift, names: Names) -> str:
 def write_cells(cells: pd.Series, names: Names) -> list[str]:
     """A column's values as people write them."""
     column, kind = str(cells.name), kind_of(cells)
-
-    def write(value: object) -> str:
-        label = as_label(value)
-        if kind == "date":
-            return str(label).removesuffix(" 00:00:00")
-        if (
-            kind == "category"
-            or isinstance(label, str)
-            or str(label) in names.labels.get(column, ())
-        ):
-            return names.label(column, label)
-        # Four digits may be a year, which takes no comma.
-        digits = f"{label:,.0f}" if abs(label) >= 10_000 else f"{label:.4g}"
-        return digits.replace("-", MINUS)
-
-    pairs = zip(cells, cells.isna(), strict=True)
-    return ["missing" if is_missing else write(value) for value, is_missing in pairs]
+    if kind == "category":
+        codes, labels = as_categories(cells)
+        texts = [*(names.label(column, label) for label in labels), MISSING]
+        return [texts[code] for code in codes]
+    named, write = names.labels.get(column, {}), write_date if kind == "date" else write_number
+    return [
+        MISSING if math.isnan(number) else named.get(str(as_label(number))) or write(number)
+        for number in as_numbers(cells).tolist()
+    ]

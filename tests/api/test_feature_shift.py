@@ -61,9 +61,8 @@ def test_a_subgroup_reuses_the_values_of_the_whole(forest, monkeypatch):
     study.shift()
     monkeypatch.delattr(feature_shift.TreeExplainer, "__call__")
     np.testing.assert_allclose(study.shift(members).change, expected.change)
-    assert study.row(1, 7).prediction == pytest.approx(forest.predict(Q[INPUTS])[7])
-    with pytest.raises(ShapShiftError, match="no such row"):
-        study.row(0, len(P))
+    row = study.shift().row(1, 7)
+    assert row.prediction == pytest.approx(forest.predict(Q[INPUTS])[row.position])
 
 
 def test_a_subgroup_that_one_side_lacks(forest):
@@ -110,14 +109,14 @@ def test_any_other_model_is_estimated_on_a_sample(monkeypatch):
     state, reports = np.random.get_state()[1].copy(), []  # noqa: NPY002
     study = study_of(model)
     shift = study.shift(progress=lambda done, text: reports.append(done))
-    assert reports == sorted(reports) and len(reports) == 50 and reports[-1] == 1
+    assert reports == sorted(reports) and len(reports) == 51 and reports[-1] == 1
     np.testing.assert_array_equal(np.random.get_state()[1], state)  # noqa: NPY002
     assert shift.is_sample and not shift.is_exact
     values, cells = pd.DataFrame(shift.q.values[:, :-1], columns=shift.columns), shift.q.cells
     np.testing.assert_allclose(shift.q.values.sum(axis=1), model(cells))
     assert np.ptp(values.b - 2 * cells.b.to_numpy()) < 1e-9
     assert values.a.abs().max() < 1e-9
-    np.testing.assert_array_equal(study.row(1, shift.q.rows[0]).values, shift.q.values[0])
+    np.testing.assert_allclose(study.shift().change, shift.change, atol=1e-12)
 
 
 def test_a_slow_models_sample_ends_early(monkeypatch):
