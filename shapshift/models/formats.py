@@ -11,7 +11,7 @@ from typing import Any
 from shapshift.errors import ShapShiftError
 from shapshift.models.functions import first_line
 from shapshift.models.readers.base import optional_library
-from shapshift.models.readers.onnx import graph_of
+from shapshift.models.readers.onnx import check_graph
 from shapshift.models.readers.xgboost import MISSING_ATTRIBUTE
 
 MAX_MODEL_BYTES = 500_000_000  # of a file, and again of what it unpacks to
@@ -154,23 +154,7 @@ def _catboost(data: bytes, name: str) -> Any:
 
 def _onnx(data: bytes, name: str) -> Any:
     runtime = optional_library("onnxruntime")
-    waiting = [graph_of(data)]
-    while waiting:
-        part = waiting.pop()
-        if part.DESCRIPTOR.name == "TensorProto":
-            if part.data_location or part.external_data:
-                raise ShapShiftError(
-                    f"'{name}' keeps its weights in other files. Export it as a single file."
-                )
-            continue
-        if getattr(part, "op_type", None) == "Loop":
-            raise ShapShiftError(
-                f"'{name}' contains a loop, which might never end. Add the model's predictions to "
-                "the table, and use that column."
-            )
-        for field, value in part.ListFields():
-            if field.message_type:
-                waiting += [value] if hasattr(value, "ListFields") else value
+    check_graph(data, name)
     return runtime.InferenceSession(data, providers=["CPUExecutionProvider"])
 
 

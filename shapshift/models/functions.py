@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from shapshift.models.inputs import labels_in, loose_label
 from shapshift.tables.columns import as_numbers, kind_of, positions_in
 from shapshift.tables.frames import require_columns
 
-Scores = pd.Series | np.ndarray  # one per row, of any kind; or several numbers per row
+Scores: TypeAlias = pd.Series | np.ndarray  # one per row, of any kind; or several numbers per row
 
 
 def bind_column(name: str, tables: Sequence[pd.DataFrame]) -> Model:

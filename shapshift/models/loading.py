@@ -12,12 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from shapshift.errors import ShapShiftError
-from shapshift.models.formats import MAX_MODEL_BYTES, check_size, damaged, format_of, parse
+from shapshift.models.formats import MAX_MODEL_BYTES as MAX_MODEL_BYTES
+from shapshift.models.formats import check_size, damaged, format_of, parse
 from shapshift.models.functions import first_line
 
-__all__ = ["MAX_MODEL_BYTES", "PickleRefused", "load_model", "load_upload", "model_bytes"]
-
-MODEL_SUFFIXES = ("skops", "json", "ubj", "txt", "cbm", "onnx")
 REFUSED = 3  # the trial's exit code when it has printed a reason
 
 _TRIAL_SECONDS = 60  # and one more for each megabyte

@@ -15,6 +15,8 @@ from shapshift.tables.conditions import Condition
 from shapshift.trees.form import LEAF, Forest, Tree
 from shapshift.trees.routing import Router
 
+_MOST_SET_FLAGS = 500_000_000  # The router keeps a byte for each code up to a set's largest.
+
 
 class Trees:
     """`NativeTrees` for every library. `transform` is the pipeline's, for opaque features."""
@@ -28,12 +30,15 @@ class Trees:
         forest = reading.forest
         if len(features) != forest.feature_count:
             raise Unreadable("the steps before them do not give the columns that they read")
+        sets = (codes for tree in forest.trees for codes in tree.categories.values())
+        if sum(int(codes.max(initial=0)) for codes in sets) > _MOST_SET_FLAGS:
+            raise Unreadable("their category codes are too large")
         self._is_opaque = any(feature.is_opaque for feature in features)
         if not self._is_opaque:
             forest, features = _without_idle_labels(forest, features)
         self.router = Router(forest)
         self.link, self.winner = reading.link, reading.winner
-        self.sources = [feature.source and feature.source.header for feature in features]
+        self.sources = [f.source.header if f.source else None for f in features]
         self._features, self._transform = features, transform
         self._takes_missing = reading.takes_missing
         self._translator = Translator(features, forest.dtype)
@@ -44,7 +49,7 @@ class Trees:
                 self._lookups.setdefault(feature.vocabulary, []).append((index, values))
 
     def encode(self, table: pd.DataFrame) -> np.ndarray:
-        matrix = np.empty((len(self._features), len(table)), self.router.forest.dtype)
+        matrix: np.ndarray = np.empty((len(self._features), len(table)), self.router.forest.dtype)
         with np.errstate(over="ignore"):  # Too large for float32 routes as infinity does.
             if self._is_opaque and len(table):
                 matrix[:] = self._transform(table).T
@@ -81,5 +86,5 @@ def _without_idle_labels(
         is_kept[tree.feature[tree.left != LEAF]] = True
     number = np.maximum(np.cumsum(is_kept) - 1, 0).astype(np.int32)
     trees = tuple(replace(tree, feature=number[tree.feature]) for tree in forest.trees)
-    kept = [features[index] for index in np.flatnonzero(is_kept)]
+    kept = [features[index] for index in np.flatnonzero(is_kept).tolist()]
     return replace(forest, trees=trees, feature_count=len(kept)), kept

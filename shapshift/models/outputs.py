@@ -208,9 +208,10 @@ def _plain_scores(model: Model, output: str, classes: Any) -> _Plan:
     def checked(values: np.ndarray) -> np.ndarray:
         is_wrong = (values < 0) | (values > 1) | ((output == "label") & (values % 1 > 0))
         if is_wrong.any():
+            needed = "of 0 or 1" if output == "label" else "from 0 to 1"
             raise ShapShiftError(
-                f"The output '{output}' needs scores {'of 0 or' if output == 'label' else 'from 0 to'}"
-                f" 1, and one is {values[is_wrong][0]:g}. Explain the value, or set a cutoff."
+                f"The output '{output}' needs scores {needed}, and one is "
+                f"{values[is_wrong][0]:g}. Explain the value, or set a cutoff."
             )
         return values[:, 0]
 

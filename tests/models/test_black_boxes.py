@@ -76,6 +76,18 @@ def test_onnx_with_one_matrix_goes_by_position(width):
     np.testing.assert_allclose(model.predict(table)[:, 0], estimator.predict(matrix), atol=1e-4)
 
 
+def test_a_cycle_in_an_onnx_tree_is_refused():
+    table, signal = customers(gaps=False)
+    matrix = table[NUMBERS].to_numpy(np.float32)
+    exported = to_onnx(RandomForestClassifier(2).fit(matrix, signal > 0), matrix[:1])
+    parse(exported.SerializeToString(), "model.onnx")
+    arrays = {attribute.name: attribute for attribute in exported.graph.node[0].attribute}
+    last = max(i for i, mode in enumerate(arrays["nodes_modes"].strings) if mode != b"LEAF")
+    arrays["nodes_truenodeids"].ints[last] = 0
+    with pytest.raises(ShapShiftError, match="do not fit together"):
+        parse(exported.SerializeToString(), "model.onnx")
+
+
 def test_onnx_that_reads_other_files_or_loops_is_refused():
     def exported():
         matrix = np.eye(2, dtype=np.float32)

@@ -83,7 +83,8 @@ def test_declared_categories_and_early_stopping():
         table[:200],
         signal[:200],
         categorical_feature=["age"],
-        eval_set=[(table[200:], signal[200:])],
+        eval_X=table[200:],
+        eval_y=signal[200:],
         callbacks=[lightgbm.early_stopping(2, verbose=False)],
     )
     model = check_native(estimator, table)

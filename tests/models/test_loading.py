@@ -146,18 +146,19 @@ def test_a_damaged_tree_is_found_inside_any_estimator(field, value):
         check_file(model_bytes(estimator), "model")
 
 
-def test_a_cyclic_xgboost_file_gets_a_message():
+@pytest.mark.parametrize("child", [0, 2_000_000_000], ids=["cycle", "crash"])
+def test_a_damaged_xgboost_file_gets_a_message(child):
     content = json.loads(boosted().fit(TABLE, TARGET).get_booster().save_raw("json"))
-    content["learner"]["gradient_booster"]["model"]["trees"][2]["left_children"][1] = 0
+    content["learner"]["gradient_booster"]["model"]["trees"][2]["left_children"][1] = child
     with pytest.raises(ShapShiftError, match="damaged"):
         load_upload(json.dumps(content).encode(), "model.json")
 
 
-def test_a_lightgbm_file_that_crashes_its_library_gets_a_message():
+def test_a_lightgbm_file_with_a_part_missing_gets_a_message():
     text = light().fit(TABLE, TARGET).booster_.model_to_string()
     holed = text[: text.index("Tree=1") + 60] + text[text.index("\nend of trees") :]
     with pytest.raises(ShapShiftError, match="damaged"):
-        load_upload(holed.encode(), "model.txt")
+        parse(holed.encode(), "model.txt")
     for end in (len(text) // 2, text.index("\nparameters"), len(text) - 9):
         with pytest.raises(ShapShiftError, match="damaged"):
             parse(text[:end].encode(), "model.txt")

@@ -10,14 +10,61 @@ from shapshift.errors import ShapShiftError
 from shapshift.models.features import Feature
 from shapshift.models.inputs import missing_refused
 from shapshift.models.pipelines import Block
-from shapshift.models.readers.base import Reader, optional_library
+from shapshift.models.readers.base import Reader, misfit, optional_library
 from shapshift.tables.columns import Label
 
 _DTYPES = {"float": "float32", "double": "float64", "string": "object"}
 
 
-def graph_of(data: bytes) -> Any:
+def _parsed(data: bytes) -> Any:
     return optional_library("onnx").load_model_from_string(data)
+
+
+def check_graph(data: bytes, name: str) -> None:
+    """Refuse a model that would read other files, or might never finish."""
+    waiting = [_parsed(data)]
+    while waiting:
+        part = waiting.pop()
+        if part.DESCRIPTOR.name == "TensorProto":
+            if part.data_location or part.external_data:
+                raise ShapShiftError(
+                    f"'{name}' keeps its weights in other files. Export it as a single file."
+                )
+            continue
+        if getattr(part, "op_type", None) == "Loop":
+            raise ShapShiftError(
+                f"'{name}' contains a loop, which might never end. Add the model's predictions to "
+                "the table, and use that column."
+            )
+        if getattr(part, "op_type", "").startswith("TreeEnsemble"):
+            _check_trees({attribute.name: attribute for attribute in part.attribute})
+        for field, value in part.ListFields():
+            if field.message_type:
+                waiting += [value] if hasattr(value, "ListFields") else value
+
+
+def _check_trees(attributes: dict[str, Any]) -> None:
+    """ONNX Runtime follows a cycle for ever. Branches may rejoin, as in LightGBM's exports."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    def numbers(key: str) -> np.ndarray:
+        return np.array(attributes[f"nodes_{key}"].ints, np.int64)
+
+    children = np.stack([numbers("truenodeids"), numbers("falsenodeids")])
+    if "nodes_treeids" in attributes:  # The older operators number each tree's nodes apart.
+        trees = numbers("treeids") << 32
+        parents, children = trees + numbers("nodeids"), trees + children
+        is_inner = np.array([mode != b"LEAF" for mode in attributes["nodes_modes"].strings])
+    else:
+        parents = np.arange(children.shape[1])
+        is_inner = np.stack([numbers("trueleafs"), numbers("falseleafs")]) == 0
+    parents, is_inner = (np.broadcast_to(x, children.shape) for x in (parents, is_inner))
+    nodes, ends = np.unique([parents[is_inner], children[is_inner]], return_inverse=True)
+    links = coo_array((np.ones(ends.shape[1]), tuple(ends)), (len(nodes) + 1,) * 2)
+    is_cyclic = connected_components(links, connection="strong")[0] <= len(nodes)
+    if is_cyclic or (ends[0] == ends[1]).any() or (numbers("featureids") < 0).any():
+        raise misfit()
 
 
 class OnnxReader(Reader):
@@ -41,7 +88,7 @@ class OnnxReader(Reader):
         if self.names in (["X"], ["input"], ["float_input"]):  # a matrix that has one column
             self.names = None
         self._answers = [answer.name for answer in session.get_outputs()]
-        self.classes = _classes(graph_of(self._data).graph) if len(self._answers) > 1 else None
+        self.classes = _classes(_parsed(self._data).graph) if len(self._answers) > 1 else None
         self.outputs = ("probability", "label", "entropy") if self.classes else ("value",)
         self.name = f"ONNX {'classifier' if self.classes else 'model'}"
 

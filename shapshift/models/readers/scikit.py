@@ -178,6 +178,6 @@ def read_predictor(predictor: Any, width: int) -> Tree:
         missing_left=nodes["missing_go_to_left"],
         value=nodes["value"],
         cover=nodes["count"],
-        categories={node: set_bits(bitsets[nodes["bitset_idx"][node]]) for node in sets},
+        categories={int(node): set_bits(bitsets[nodes["bitset_idx"][node]]) for node in sets},
         feature_count=width,
     )

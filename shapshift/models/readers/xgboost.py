@@ -184,8 +184,8 @@ class XGBoostReader(Reader):
         width = self._booster.num_features()
         trees = tuple(_tree(m, weight, width) for m, weight in zip(members, weights, strict=False))
 
-        base = np.array(json.loads(learner["learner_model_param"]["base_score"]), np.float32)
-        base = np.broadcast_to(base.astype(np.float64), self._output_count).copy()
+        stored = np.array(json.loads(learner["learner_model_param"]["base_score"]), np.float32)
+        base = np.broadcast_to(stored.astype(np.float64), self._output_count).copy()
         if _LINKS.get(self._objective) is sigmoid:
             base = np.log(base / (1 - base))
         elif _LINKS.get(self._objective) is np.exp:
