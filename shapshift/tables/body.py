@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -40,7 +40,7 @@ class PlainNumbers:
         return np.concatenate(self.pieces, dtype=dtype, casting="unsafe")
 
 
-Column = pa.ChunkedArray | PlainNumbers
+Column: TypeAlias = pa.ChunkedArray | PlainNumbers
 
 
 def as_written(column: Column) -> pa.ChunkedArray:
@@ -81,7 +81,7 @@ class Body:
 
         is_text = np.zeros(self._width, bool)
         for slot, (at, bits) in enumerate(
-            zip(np.flatnonzero(is_tried), seen.tolist(), strict=True)
+            zip(np.flatnonzero(is_tried).tolist(), seen.tolist(), strict=True)
         ):
             pieces = [block[slot] for block in numbers]
             rows = sum(map(len, pieces))

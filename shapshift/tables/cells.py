@@ -21,6 +21,7 @@ from shapshift.tables.writing import counted, quoted
 Source = str | os.PathLike[str] | bytes
 
 _GZIP, _ZIP, _PARQUET, _OLD_EXCEL = b"\x1f\x8b", b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0"
+_DAMAGE = (OSError, EOFError, UnicodeError, RuntimeError, zlib.error, BadZipFile, pa.ArrowException)
 _USUAL_PACKING = 12  # Tables seldom shrink more than this.
 
 
@@ -57,7 +58,7 @@ def read_cells(source: Source, name: str | None = None, sheet: str | None = None
     limits.check_bytes(len(data), name)
     try:
         cells = _read_content(_unpacked(data, name), name, sheet)
-    except (OSError, EOFError, zlib.error, BadZipFile, RuntimeError, pa.ArrowException):
+    except _DAMAGE:
         raise ShapShiftError(
             f"{name} is damaged, incomplete or has a password. Save or download it again."
         ) from None
@@ -122,7 +123,7 @@ def _read_content(data: memoryview, name: str, sheet: str | None) -> Cells:
             raise ShapShiftError(
                 f"{name} is not a table that can be read. Save it as CSV, xlsx or Parquet."
             )
-        workbooks.check_extent(archive, name)
+        workbooks.check_size(archive, name)
     grid, sheets, chosen = workbooks.read_sheet(data, name, sheet)
     cells = _from_grid(grid, name)
     notes = [f"{name}: read sheet '{chosen}' of {len(sheets)}."] * (len(sheets) > 1 and not sheet)

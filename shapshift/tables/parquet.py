@@ -16,13 +16,15 @@ def read_parquet(data: memoryview, name: str) -> dict[str, pa.ChunkedArray]:
     if any(pa.types.is_nested(kind) for kind in schema.types):  # A list has any number of cells.
         chunks = (group.column(at) for group in groups for at in range(group.num_columns))
         limits.check_shape(sum(chunk.num_values for chunk in chunks), 1, name)
+    widths = (kind.byte_width for kind in schema.types if pa.types.is_fixed_size_binary(kind))
+    limits.check_bytes(metadata.num_rows * sum(widths), name)
     layout.check_names([layout.tidy(header) for header in schema.names], name)
 
     # One long text repeated takes no room in the file, so text is measured while still coded.
     texts = [
         field.name
         for field in schema
-        if field.type in (pa.string(), pa.large_string(), pa.binary())
+        if field.type in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
     ]
     file = parquet.ParquetFile(pa.BufferReader(data), metadata=metadata, read_dictionary=texts)
     table = file.read(use_threads=len(data) > 2**22)

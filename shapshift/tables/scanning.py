@@ -42,10 +42,12 @@ NO_VALUE_WORDS = np.array(
 _inlined = partial(kernel, forceinline=True, _nrt=False)
 
 
-@intrinsic
-def _multiply_add(typing_context: Any, a: Any, b: Any, c: Any) -> Any:
+def _define_multiply_add(typing_context: Any, a: Any, b: Any, c: Any) -> Any:
     """a × b + c with one rounding."""
     return numba.float64(a, b, c), lambda _, builder, __, arguments: builder.fma(*arguments)
+
+
+_multiply_add: Any = intrinsic(_define_multiply_add)
 
 
 @_inlined
@@ -70,7 +72,7 @@ def _scaled(digits: np.uint64, exponent: int) -> float:
 
 
 @_inlined
-def _byte(text: np.ndarray, at: int) -> int:
+def _byte(text: np.ndarray, at: int) -> Any:
     return np.int64(text[np.uint64(at)])  # An unsigned index spares the test for a negative one.
 
 
@@ -104,7 +106,7 @@ def _number(text: np.ndarray, at: int, separator: int) -> tuple[float, int, int]
         power, at = _digits(text, start, np.uint64(0))
         if not 0 < at - start < 4:
             return np.nan, at, OTHER
-        exponent += -np.int64(power) if sign == _MINUS else np.int64(power)
+        exponent += np.int64(power).item() * (1 - 2 * (sign == _MINUS))
         seen |= EXPONENT | SURE_MARK
     if seen == NUMBER and digits >= np.uint64(EXACT_WHOLE):
         return np.nan, at, OTHER

@@ -2,10 +2,12 @@
 
 import io
 import re
+from collections.abc import Iterator
 from functools import reduce
 from typing import Any
-from zipfile import ZipFile
+from zipfile import ZipFile, ZipInfo
 
+import numpy as np
 import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
@@ -13,22 +15,56 @@ from shapshift.errors import ShapShiftError
 from shapshift.tables import layout, limits
 from shapshift.tables.layout import Grid
 
-_CELL_WITH_CONTENT = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]{1,9})([0-9]{1,12})["'][^>/]*>""")
+_ADDRESS_WITH_CONTENT = re.compile(
+    rb"""\sr\s*=\s*["']([A-Za-z]{1,9})([0-9]{1,12})["'][^<>]*+(?<!/)>"""
+)
+_NO_ADDRESS = re.compile(rb"<(?:\w+:)?c(?![^<>]*\sr\s*=)[\s/>]")
+_ROW = re.compile(rb"""<(?:\w+:)?row\b(?:[^<>]*\sr\s*=\s*["']([0-9]{1,12}))?""")
+_SHARED_TEXT = re.compile(rb"<(?:\w+:)?si\b")
+_USE_OF_TEXT = re.compile(rb"""t=["']s["'][^<>]*>\s*<(?:\w+:)?v>([0-9]{1,12})<""")
 
 
-def check_extent(archive: ZipFile, name: str) -> None:
-    """The reader lays a sheet out in full, so one far-off cell could take all the memory."""
+def check_size(archive: ZipFile, name: str) -> None:
+    """The reader lays a sheet out in full, so a small file could take all the memory."""
+    shared = [each for each in archive.infolist() if "sharedstrings" in each.filename.lower()]
+    texts = (
+        _SHARED_TEXT.split(block) for each in shared for block in _blocks(archive, each, b"<si")
+    )
+    lengths = np.fromiter((len(text) for found in texts for text in found[1:]), np.int64)
+    if lengths.max(initial=0) > 2**21:  # Excel allows 32,767 characters.
+        raise ShapShiftError(f"{name} has a cell of megabytes. Save it again as xlsx or CSV.")
     for member in archive.infolist():
-        rows, letters, rest = 0, {b"A"}, b""
-        with archive.open(member) as stream:
-            while block := stream.read(2**22):
-                if found := _CELL_WITH_CONTENT.findall(rest + block):
-                    columns, numbers = zip(*found, strict=True)
-                    letters.update(columns)
-                    rows = max(rows, *map(int, set(numbers)))
-                rest = block[-200:]
-        width = max(reduce(lambda n, code: n * 26 + code % 32, column, 0) for column in letters)
-        limits.check_shape(rows, width, name, sheet=True)
+        if not member.filename.startswith("xl/media/"):
+            _check_sheet(_blocks(archive, member, b"<row"), np.append(lengths, 0), name)
+
+
+def _check_sheet(blocks: Iterator[bytes], text_lengths: np.ndarray, name: str) -> None:
+    height = width = size = 0
+    for block in blocks:
+        if found := _ADDRESS_WITH_CONTENT.findall(block):
+            letters, numbers = map(set, zip(*found, strict=True))
+            height = max(height, *map(int, numbers))
+            width = max(width, *(reduce(lambda n, c: n * 26 + c % 32, at, 0) for at in letters))
+        if _NO_ADDRESS.search(block):  # Such cells follow one another.
+            rows = _ROW.split(block)
+            height = max([height, *(int(n or 0) for n in rows[1::2])]) + rows[1::2].count(None)
+            width = max(width, *(len(_NO_ADDRESS.findall(row)) for row in rows[::2]))
+        uses = np.array(list(map(int, _USE_OF_TEXT.findall(block))), np.int64)
+        size += int(text_lengths.take(uses, mode="clip").sum())
+        limits.check_shape(height, width, name, sheet=True)
+        limits.check_bytes(size, name)
+
+
+def _blocks(archive: ZipFile, member: ZipInfo, tag: bytes) -> Iterator[bytes]:
+    """A member in pieces, cut before `tag` where there is one."""
+    rest = b""
+    with archive.open(member) as stream:
+        while more := stream.read(2**22):
+            block = rest + more
+            cut = at if (at := block.rfind(tag)) > 0 else len(block)
+            yield block[:cut]
+            rest = block[cut:]
+    yield rest
 
 
 def read_sheet(data: memoryview, name: str, sheet: str | None) -> tuple[Grid, tuple[str, ...], str]:
@@ -44,7 +80,7 @@ def read_sheet(data: memoryview, name: str, sheet: str | None) -> tuple[Grid, tu
         visible = [each.name for each in found if each.visible == SheetVisibleEnum.Visible]
         rows: list[list[Any]] = []
         for candidate in visible if sheet is None else [sheet]:
-            cells = book.get_sheet_by_name(candidate)
+            cells = book.get_sheet_by_name(candidate, load_merged_cells=False)
             is_table = cells.height > 1 and cells.width > 1
             if is_table or (cells.height and not rows):
                 rows, sheet = cells.to_python(skip_empty_area=False), candidate
