@@ -13,7 +13,7 @@ from shapshift.errors import ShapShiftError
 from shapshift.models.binding import expected_kinds
 from shapshift.tables.conditions import Condition
 from shapshift.tables.examples import EXAMPLES, Example
-from shapshift.tables.reading import ColumnType, read_tables
+from shapshift.tables.reading import ColumnType, read_cells, type_together
 from shapshift.tables.rules import Rule, parse_conditions, rows_meeting, split_table
 
 File = str | os.PathLike[str]
@@ -34,12 +34,13 @@ def read_groups(
     p_rule: str | None = None,
     q_rule: str | None = None,
     model: Any = None,
-    sheet: str | None = None,
+    sheet: str | Sequence[str | None] | None = None,
     types: Mapping[str, ColumnType] | None = None,
 ) -> Groups:
     """Read P and Q from two paths, or from one and a rule such as "year = 2024".
 
     Without `q_rule`, Q is every other row. Columns are typed alike in both, and as `model` needs.
+    `sheet` is a workbook's sheet, or P's and Q's.
     """
     if q is not None:
         if p_rule or q_rule:
@@ -66,7 +67,7 @@ def read_groups(
 def read_paths(
     paths: Sequence[File],
     model: Any = None,
-    sheet: str | None = None,
+    sheet: str | Sequence[str | None] | None = None,
     types: Mapping[str, ColumnType] | None = None,
 ) -> list[Any]:
     """A pandas table for each file or example, and a Dask one for each folder."""
@@ -78,8 +79,11 @@ def read_paths(
             tables[at] = read_folder(path)
     if files := {at: path for at, path in enumerate(paths) if at not in tables}:
         expected = None if model is None else expected_kinds(model)
-        read = read_tables(files.values(), sheet=sheet, types=types, expected=expected)
-        tables.update(zip(files, read, strict=True))
+        sheets = [sheet] if isinstance(sheet, str | None) else sheet
+        cells = [
+            read_cells(path, sheet=sheets[at % len(sheets)] or None) for at, path in files.items()
+        ]
+        tables.update(zip(files, type_together(cells, types, expected), strict=True))
     elif types:
         raise ShapShiftError("A folder or an example keeps its own column types. Give none.")
     return [tables[at] for at in range(len(paths))]

@@ -1,5 +1,7 @@
 """The `shapshift` command. Nothing heavy is imported until the arguments have been read."""
 
+import atexit
+import gc
 import sys
 import warnings
 from argparse import Namespace
@@ -33,6 +35,10 @@ def _run(given: Namespace) -> int:
 
         launch(given.tables, given.model, given.score, given.port)
         return 0
+    # numba's registries are a great many objects that live to the end. Collecting them over and
+    # over, and again at exit, would take a fifth of a short run.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     from shapshift.cli.commands import run
 
     return run(given)

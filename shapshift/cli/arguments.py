@@ -175,7 +175,7 @@ def _add_shared(parser: ArgumentParser) -> Any:
     add("--member", type=int, metavar="N", help="use this tree of an ensemble")
     add("--seed", type=int, metavar="N", help="for the rows that the search draws (default: 0)")
     add = parser.add_argument_group("reading").add_argument
-    add("--sheet", metavar="NAME", help="a workbook's sheet")
+    add("--sheet", **several | {"metavar": "NAME"}, help="a workbook's sheet, or P's and Q's")
     add(
         "--type",
         action="append",

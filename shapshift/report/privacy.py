@@ -1,7 +1,7 @@
 """What a report that gets passed around may say: nothing about fewer than ten rows."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
@@ -34,7 +34,11 @@ class Discreet(Finding):
 
     @staticmethod
     def of(finding: Finding) -> "Discreet":
-        return Discreet(**{field.name: getattr(finding, field.name) for field in fields(Finding)})
+        """The mean of a few rows is nearly a row's own score, so it is left blank."""
+        own = {field.name: getattr(finding, field.name) for field in fields(Finding)}
+        mean = finding.figures.mean.copy()
+        mean[:, 1:][finding.figures.rows[:, 1:] < LEAST_ROWS] = np.nan
+        return Discreet(**own | {"figures": replace(finding.figures, mean=mean)})
 
     @cached_property
     def is_small(self) -> np.ndarray:
@@ -84,11 +88,9 @@ class Discreet(Finding):
 
     @cached_property
     def folded_leaves(self) -> pd.DataFrame:
-        """The same for `leaves`, with their counts of rows. A mean of a few rows is left blank."""
+        """The same for `leaves`, with their counts of rows."""
         rows_p, rows_q = self.figures.rows[:, self.leaves["node"]]
         leaves = self.leaves.assign(rows_p=rows_p, rows_q=rows_q)
-        for side in "pq":
-            leaves.loc[leaves[f"rows_{side}"] < LEAST_ROWS, f"mean_{side}"] = np.nan
         is_small = self.is_small[leaves["node"]]
         sums = {c: leaves[c][is_small].sum() for c in ("p", "q", "value", "rows_p", "rows_q")}
         name = f"{counted(is_small.sum(), 'subgroup')} of {SMALL}, combined"

@@ -27,11 +27,10 @@ class Run:
     tables: tuple[str, ...]
     p_rule: str | None = None
     q_rule: str | None = None
-    sheet: str | None = None
+    sheets: tuple[str, ...] = ()  # one for each table, "" where it has no choice
     types: Mapping[str, str] = field(default_factory=dict)
     model: str | None = None  # a file; or else
     score: str | None = None  # a column
-    missing: float | None = None
     tree: str | None = None  # a saved explanation
     options: Mapping[str, Any] = field(default_factory=dict)  # explain's, without split_on
     names: Names = field(default_factory=Names)
@@ -42,11 +41,10 @@ def command(run: Run) -> str:
     flags = {
         "p-rule": run.p_rule,
         "q-rule": run.q_rule,
-        "sheet": run.sheet,
+        "sheet": list(run.sheets),
         "type": [f"{column}={kind}" for column, kind in run.types.items()],
         "model": run.model,
         "score": run.score,
-        "missing": run.missing,
         "tree": run.tree,
         **{name.replace("_", "-"): value for name, value in run.options.items()},
         **{_NAME_FLAGS[name]: value for name, value in _given_names(run.names).items()},
@@ -74,10 +72,10 @@ def _flag(flag: str, value: Any) -> list[str]:
 
 
 def python(run: Run) -> str:
-    reading = {"p_rule": run.p_rule, "q_rule": run.q_rule, "sheet": run.sheet}
+    reading = {"p_rule": run.p_rule, "q_rule": run.q_rule, "sheet": list(run.sheets) or None}
     reading_arguments = _keywords({**reading, "types": dict(run.types) or None})
     arguments = ["model", "groups.p", "groups.q", *_keywords(run.options)]
-    if run.p_rule:
+    if len(run.tables) == 1:
         arguments.append("split_on=groups.split_on")
     if run.tree:
         arguments.append(f"tree=shapshift.load_explanation({_literal(run.tree)}).tree")
@@ -85,8 +83,7 @@ def python(run: Run) -> str:
     if run.model is None:
         lines.append(f"model = {_literal(run.score)}  # the column of scores")
     else:
-        loading = [_literal(run.model), *_keywords({"missing": run.missing})]
-        lines.append(_call("model = shapshift.load_model", loading))
+        lines.append(f"model = shapshift.load_model({_literal(run.model)})")
         reading_arguments.append("model=model")
     tables = map(_literal, run.tables)
     lines.append(_call("groups = shapshift.read_groups", [*tables, *reading_arguments]))
