@@ -23,7 +23,7 @@ PAGES = {
 
 def main() -> None:
     st.set_page_config(page_icon=str(ASSETS / "icon.svg"), layout="wide")
-    st.logo(str(ASSETS / "icon.svg"))
+    st.logo(str(ASSETS / "logo.svg"))
     pages = [
         st.Page(
             f"pages/{name}.py",

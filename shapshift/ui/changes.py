@@ -25,16 +25,17 @@ def new_files(work: Work, source: Source, progress: Progress) -> Work:
         if not isinstance(problem, AmbiguousColumn) and source.sheet is None:
             raise
         return replace(work, pending=Pending(source, problem.with_traceback(None)))
-    if work.fitted is None or work.fitted.recipe is not None:
+    fitted = work.fitted
+    if fitted is None or fitted.recipe is not None:
         return fresh
     if work.data is not None and work.data.source.example is not None:
-        if work.fitted.file is None:
+        if fitted.file is None:
             return fresh
-        work = Work(fitted=work.fitted)
+        work = Work()  # The example's names and options are not the visitor's.
     try:
         names = replace(work.names, p=fresh.names.p, q=fresh.names.q)
         kept = replace(fresh, options=work.options, names=names)
-        return _with_model(kept, work.fitted, progress)
+        return _with_model(kept, fitted, progress)
     except ShapShiftError as problem:
         remark = f"The earlier model was put away, since it does not fit this data. {problem}"
         return replace(fresh, remark=remark)
@@ -118,7 +119,15 @@ def other_model(work: Work, model: Any, file: str | None, progress: Progress) ->
 def _with_model(work: Work, fitted: Fitted, progress: Progress) -> Work:
     if work.data is not None and fitted.file is not None:
         work = _retyped(work, work.data.source.for_model(expected_kinds(fitted.model)))
-    return replace(work, fitted=fitted, route=Route(), remark=None).analysed(progress)
+    options, outcome = work.options, fitted.recipe.target if fitted.recipe else fitted.model
+    columns = set(work.data.shared_columns if work.data else ())
+    options = replace(
+        options,
+        keep=[name for name in options.keep if name in columns and name != outcome],
+        exclude=[name for name in options.exclude if name in columns],
+    )
+    work = replace(work, fitted=fitted, options=options, route=Route(), remark=None)
+    return work.analysed(progress)
 
 
 def _retyped(work: Work, source: Source) -> Work:

@@ -7,20 +7,21 @@ import pandas as pd
 import streamlit as st
 
 from shapshift.results.story import why_set_aside
-from shapshift.tables.columns import as_categories, as_numbers
+from shapshift.tables.columns import as_numbers
 from shapshift.tables.reading import COLUMN_TYPES
 from shapshift.tables.roles import SetAside, screen_columns
 from shapshift.tables.writing import write_date, write_number
 from shapshift.ui import changes
 from shapshift.ui.components import change, literal, name_input
 from shapshift.ui.data import Data, Source
+from shapshift.ui.labels import commonest_labels, in_order
 from shapshift.ui.workspace import Workspace
 
 _KINDS = {"number": "Number", "date": "Date", "category": "Category"}
 _AS_FOUND = "as found"
 _SHOWN_ASIDE = 8
 _SHOWN_ROWS, _SHOWN_CELLS = 200, 20_000
-_MOST_CODES = 60
+_MOST_CODES, _MOST_NUMERIC_CODES = 600, 60
 
 
 def set_aside(space: Workspace, data: Data) -> Sequence[SetAside]:
@@ -104,7 +105,7 @@ def _profile(source: Source) -> pd.DataFrame:
         missing = 1 - sum(side.count() for side in own) / sum(map(len, own))
         seen = next(table[column] for table in source.previews if column in table.columns).dropna()
         if kind == "category" or not len(seen):
-            labels = as_categories(seen[:500])[1]
+            labels = commonest_labels(seen, 5)
             values = ", ".join(str(label)[:30] for label in labels[:4]) + ", …" * (len(labels) > 4)
         else:
             write, numbers = write_date if kind == "date" else write_number, as_numbers(seen)
@@ -169,11 +170,10 @@ def _edit_column(space: Workspace, source: Source) -> None:
 def _edit_codes(space: Workspace, source: Source, column: str) -> None:
     def commonest() -> list[str]:
         values = pd.concat([table[column] for table in source.previews if column in table.columns])
-        codes, labels = as_categories(values)
-        if source.kinds[column] == "number" and len(labels) > _MOST_CODES:
+        labels = commonest_labels(values, _MOST_CODES)
+        if source.kinds[column] == "number" and len(labels) > _MOST_NUMERIC_CODES:
             return []
-        common = pd.Series(codes[codes >= 0]).value_counts().index[:500]
-        return [str(x) for x in sorted(map(labels.__getitem__, common), key=_label_order)]
+        return [str(label) for label in in_order(labels)]
 
     codes = space.memo(("codes", column), commonest)
     if not codes:
@@ -196,10 +196,6 @@ def _edit_codes(space: Workspace, source: Source, column: str) -> None:
         placeholder="",
         alt="The column's values and their readable names",
     )
-
-
-def _label_order(label: object) -> tuple[bool, object]:
-    return isinstance(label, str), label
 
 
 def _weights_and_unit(space: Workspace, data: Data) -> None:

@@ -2,20 +2,23 @@
 
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import count
 from typing import Any, NoReturn
 
 import streamlit as st
 
 from shapshift.api.options import Progress
+from shapshift.charts.style import CONFIG
 from shapshift.errors import ShapShiftError
 from shapshift.models.loading import PickleRefused
 from shapshift.ui.data import Data
 from shapshift.ui.work import Work
 from shapshift.ui.workspace import Workspace
 
-_QUIET_SECONDS = 0.1  # between updates of a progress bar, and before the first
+_bars = count()
+_QUIET_SECONDS = 0.1  # between updates of a progress bar
 # Streamlit finds links, emoji and arrows in text after unescaping it, but not across an element.
 _STILL_ACTIVE = re.compile(r"(?<=[:@])(?=\S)|(?<=www)(?=\.)|(?<=[<>~-])(?=[-=>])", re.I)
 _EMPTY_ELEMENT = ":gray[]"
@@ -86,8 +89,10 @@ def show_error(error: ShapShiftError) -> None:
 
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
-    """`with progress_bar() as progress:` shows a bar only if the work takes a while."""
-    place, shown_at, shown_text = st.empty(), time.monotonic(), ""
+    """As in `with progress_bar() as progress:`. It floats, and shows only after a moment."""
+    box = st.empty()
+    place = box.container(key=f"progress-{next(_bars)}").empty()
+    shown_at, shown_text = time.monotonic(), ""
 
     def report(fraction: float, text: str) -> None:
         nonlocal shown_at, shown_text
@@ -100,7 +105,7 @@ def progress_bar() -> Iterator[Progress]:
     try:
         yield report
     finally:
-        place.empty()
+        box.empty()
 
 
 def attempt(change: Callable[[Progress], Any], rerun: bool = True) -> bool:
@@ -117,6 +122,26 @@ def attempt(change: Callable[[Progress], Any], rerun: bool = True) -> bool:
     if rerun:
         st.rerun()
     return True
+
+
+def take_upload(files: Sequence[Any], take: Callable[[Progress], Any]) -> None:
+    """As `attempt`. A refused file stays in its uploader, and is not read again on each click."""
+    identity = [file.file_id for file in files]
+    refused, error = st.session_state.get("refused upload", (None, None))
+    if refused == identity:
+        show_error(error)
+        return
+
+    def remembering(progress: Progress) -> None:
+        try:
+            take(progress)
+        except ShapShiftError as refusal:
+            # The traceback would keep all that was read.
+            bare = refusal if isinstance(refusal, PickleRefused) else ShapShiftError(str(refusal))
+            st.session_state["refused upload"] = identity, bare
+            raise
+
+    attempt(remembering)
 
 
 def change(step: Callable[..., Work], *arguments: Any) -> None:
@@ -143,7 +168,7 @@ def show_chart(figure: Any, alt: str, key: str | None = None, on_click: Any = No
         alt=alt,
         on_select=clicked if on_click else "ignore",
         selection_mode="points",
-        config={"displaylogo": False, "modeBarButtons": [["toImage"]]},
+        config=CONFIG,
     )
 
 

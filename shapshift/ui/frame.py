@@ -10,19 +10,13 @@ from typing import Any
 
 import streamlit as st
 
+from shapshift.home import ASSETS
 from shapshift.ui.components import progress_bar
 from shapshift.ui.cookie import COOKIE, is_token, new_token
 from shapshift.ui.opening import OPENING
 from shapshift.ui.visitors import VISITORS
 
 _SWEEP_SECONDS = 60
-_STYLE = """<style>
-[data-testid="stMainBlockContainer"] {max-width: 1440px; padding: 4.6rem 3rem 4rem}
-@media (max-width: 1100px) {
-  [data-testid="stMainBlockContainer"] {padding-left: 1.5rem; padding-right: 1.5rem}
-}
-h1 {padding: 0.4rem 0 0.2rem !important}
-</style>"""
 
 
 @asynccontextmanager
@@ -43,14 +37,15 @@ async def _sweep() -> None:
 
 def enter() -> None:
     """Style the page, wait for the opening work, and give the pages the visitor's workspace."""
-    st.html(_STYLE)
+    st.html(ASSETS / "style.css")
     OPENING.begin()
     if not OPENING.ready.done():
         with progress_bar() as progress:
             while wait([OPENING.ready], 0.1).not_done:
                 progress(OPENING.fraction, OPENING.text)
     cookie = st.context.cookies.get(COOKIE)
-    token = st.session_state.setdefault("visitor", cookie if is_token(cookie) else new_token())
+    st.session_state.setdefault("visitor", cookie if is_token(cookie) else new_token())
+    token = st.session_state["visitor"]
     # Looked up on each use, so that an open tab does not keep expired work in memory.
     find = st.session_state["workspace"] = partial(VISITORS.workspace, token, OPENING.ready.result)
     opened = find().opened

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import streamlit as st
 
 from shapshift.api.options import Progress
+from shapshift.charts.style import alt_text
 from shapshift.errors import ShapShiftError
 from shapshift.results.phrases import listed
-from shapshift.tables.columns import Label, as_categories, as_numbers
+from shapshift.tables.columns import Label, as_numbers
 from shapshift.tables.conditions import Condition, Membership, Threshold
 from shapshift.tables.rules import (
     Rule,
@@ -25,11 +25,13 @@ from shapshift.tables.writing import counted, write_number
 from shapshift.ui import changes
 from shapshift.ui.components import change, literal, name_input, show_chart
 from shapshift.ui.data import Data
+from shapshift.ui.labels import commonest_labels, in_order
 from shapshift.ui.rule_chart import rule_chart
 from shapshift.ui.work import Work
 from shapshift.ui.workspace import Workspace
 
 _SIDES = ("Reference (P)", "Comparison (Q)")
+_NAME_LABELS = ("Call the reference", "Call the comparison")
 _REST = "the rest"
 _MOST_OPTIONS = 2000
 _LONGEST_NAME = 40
@@ -53,14 +55,14 @@ def groups_card(space: Workspace, data: Data) -> None:
 
 
 def _names(space: Workspace, data: Data) -> None:
-    sides = zip(st.columns(2), "pq", _SIDES, (data.p, data.q), strict=True)
-    for at, (column, side, title, table) in enumerate(sides):
+    sides = zip(st.columns(2), "pq", (data.p, data.q), strict=True)
+    for at, (column, side, table) in enumerate(sides):
 
         def rename(text: str, side: str = side) -> None:
             space.set_names(replace(space.names, **{side: text or side.upper()}))  # type: ignore[arg-type]
 
         with column.container(gap="xsmall"):
-            name_input(f"{title}: name", getattr(space.names, side), side, rename)
+            name_input(_NAME_LABELS[at], getattr(space.names, side), side, rename)
             origin = f" of {literal(data.files[at])}" if data.rule is None else ""
             st.caption(counted(len(table), "row") + origin + " in the sample" * data.is_sample)
 
@@ -71,7 +73,7 @@ def _picture(space: Workspace, data: Data, rule: Rule) -> None:
         ("rule chart", repr(names)),
         lambda: rule_chart(data.source.previews[0], rule, column, names),
     )
-    show_chart(figure, figure.layout.meta["alt"])
+    show_chart(figure, alt_text(figure))
     if data.left_out:
         sampled = " of the sample" * data.is_sample
         st.caption(f"In neither group, and left out: {counted(data.left_out, 'row')}{sampled}.")
@@ -105,7 +107,7 @@ def _split_by(work: Work, column: str, progress: Progress) -> Work:
     try:
         groups = suggest_rule(table)
     except ShapShiftError:
-        labels = _labels(table[column])
+        labels = commonest_labels(table[column], 2)
         if len(labels) < 2:
             raise ShapShiftError(
                 f"Column '{column}' never varies, so it cannot split the rows. Choose another."
@@ -135,19 +137,14 @@ def _edit(space: Workspace, data: Data, rule: Rule, column: str) -> bool:
     return False
 
 
-def _labels(column: pd.Series) -> list[Label]:
-    """Commonest first."""
-    codes, labels = as_categories(column)
-    counts = np.bincount(codes[codes >= 0], minlength=len(labels))
-    return [labels[code] for code in np.argsort(-counts, kind="stable")[:_MOST_OPTIONS]]
-
-
 def _edit_labels(
     space: Workspace, data: Data, column: str, present: list[tuple[Label, ...]]
 ) -> None:
-    found = space.memo(("labels", column), lambda: _labels(data.source.tables[0][column]))
+    found = space.memo(
+        ("labels", column), lambda: commonest_labels(data.source.tables[0][column], _MOST_OPTIONS)
+    )
     before = [list(labels) for labels in [*present, ()][:2]]
-    options = sorted({*found, *before[0], *before[1]}, key=lambda x: (isinstance(x, str), x))
+    options = in_order({*found, *before[0], *before[1]})
     after = [
         place.multiselect(
             title,

@@ -6,10 +6,11 @@ import streamlit as st
 
 from shapshift.api.options import Progress
 from shapshift.models import training
-from shapshift.models.loading import MAX_MODEL_BYTES, load_upload
+from shapshift.models.formats import MAX_MODEL_BYTES
+from shapshift.models.loading import load_upload
 from shapshift.ui import changes
 from shapshift.ui.columns import set_aside
-from shapshift.ui.components import attempt, change
+from shapshift.ui.components import change, take_upload
 from shapshift.ui.data import Data
 from shapshift.ui.fitted import Recipe
 from shapshift.ui.guesses import likely_score, likely_target, outcome_columns
@@ -99,7 +100,7 @@ def _load(space: Workspace, data: Data) -> None:
     )
     st.caption("Its inputs are matched to the table's columns by name.")
     if file is not None:
-        attempt(lambda progress: _take(space, file, progress))
+        take_upload([file], lambda progress: _take(space, file, progress))
 
 
 def _take(space: Workspace, file: Any, progress: Progress) -> None:

@@ -8,6 +8,7 @@ from numba.core import event
 
 from shapshift.api.options import Progress
 from shapshift.tables.examples import LOANS
+from shapshift.tables.reading import read_table
 from shapshift.ui.examples import example_work
 from shapshift.ui.work import Work
 
@@ -37,6 +38,7 @@ class Opening(event.Listener):
             self.ready.set_result(work)
         except Exception as error:
             self.ready.set_exception(error)
+        read_table(b"a,b\n1,x\n")  # Compiles the scanner before the first upload needs it.
 
     def _report(self, fraction: float, text: str) -> None:
         self.fraction = max(self.fraction, fraction)

@@ -6,10 +6,11 @@ from plotly.graph_objects import Figure
 
 from shapshift.charts import style
 from shapshift.results.names import Names
-from shapshift.tables.columns import DAY, as_categories, as_numbers, kind_of
+from shapshift.tables.columns import DAY, as_numbers, kind_of, positions_in
 from shapshift.tables.conditions import Threshold
 from shapshift.tables.rules import Rule, rows_meeting
 from shapshift.tables.writing import write_date, write_number
+from shapshift.ui.labels import commonest_labels, in_order
 
 _BINS = 48
 _MOST_LABELS = 14
@@ -73,16 +74,12 @@ def rule_chart(table: pd.DataFrame, rule: Rule, column: str, names: Names) -> Fi
 
 def _labelled(column: pd.Series, names: Names) -> tuple[np.ndarray, list[str]]:
     """A bar per row, and the bars' labels: the commonest values, then the rest together."""
-    codes, labels = as_categories(column)
-    counts = np.bincount(codes[codes >= 0], minlength=len(labels))
-    shown = np.argsort(-counts, kind="stable")[:_MOST_LABELS].tolist()
-    if len(labels) <= _MOST_LABELS:
-        shown.sort(key=lambda code: (isinstance(labels[code], str), labels[code]))
-    bars = np.full(len(labels) + 1, len(shown))
-    bars[shown] = range(len(shown))
-    titles = [names.label(str(column.name), labels[code]) for code in shown]
-    rest = "others" if len(labels) > len(shown) else "missing"
-    return bars[codes], titles + [rest] * bool((bars[codes] == len(shown)).any())
+    labels = commonest_labels(column, _MOST_LABELS + 1)
+    has_others = len(labels) > _MOST_LABELS
+    labels = labels[:_MOST_LABELS] if has_others else in_order(labels)
+    bars = np.nan_to_num(positions_in(column, labels), nan=len(labels)).astype(np.intp)
+    titles = [names.label(str(column.name), label) for label in labels]
+    return bars, titles + ["others" if has_others else "missing"] * bool(bars.max() == len(labels))
 
 
 def _binned(values: np.ndarray, limits: list[float], unit: float) -> tuple[np.ndarray, np.ndarray]:

@@ -12,7 +12,7 @@ from shapshift.api.options import Progress
 from shapshift.tables.examples import EXAMPLES, Example
 from shapshift.tables.reading import AmbiguousColumn
 from shapshift.ui import changes
-from shapshift.ui.components import attempt, change, literal
+from shapshift.ui.components import attempt, change, literal, take_upload
 from shapshift.ui.data import Source
 from shapshift.ui.examples import example_work
 from shapshift.ui.visitors import VISITORS
@@ -36,7 +36,7 @@ def upload_card(space: Workspace) -> None:
         # The key changes once the files are taken, which makes Streamlit drop its copies.
         files = [st.file_uploader(label, key=space.key(label)) for label in labels]
         if all(files):
-            attempt(lambda progress: _take(space, files, progress))
+            take_upload(files, lambda progress: _take(space, files, progress))
 
 
 def _take(space: Workspace, files: Sequence[Any], progress: Progress) -> None:
