@@ -146,11 +146,13 @@ def test_a_damaged_tree_is_found_inside_any_estimator(field, value):
         check_file(model_bytes(estimator), "model")
 
 
-@pytest.mark.parametrize("child", [0, 2_000_000_000], ids=["cycle", "crash"])
-def test_a_damaged_xgboost_file_gets_a_message(child):
+@pytest.mark.parametrize(
+    ("field", "node", "message"), [("left_children", 0, "cycle"), ("parents", 2 * 10**9, "crashed")]
+)
+def test_a_damaged_xgboost_file_gets_a_message(field, node, message):
     content = json.loads(boosted().fit(TABLE, TARGET).get_booster().save_raw("json"))
-    content["learner"]["gradient_booster"]["model"]["trees"][2]["left_children"][1] = child
-    with pytest.raises(ShapShiftError, match="damaged"):
+    content["learner"]["gradient_booster"]["model"]["trees"][2][field][1] = node
+    with pytest.raises(ShapShiftError, match=message):
         load_upload(json.dumps(content).encode(), "model.json")
 
 
