@@ -13,7 +13,7 @@ finding, selected = space.explanation, opened_subgroup(space)
 with st.container(horizontal=True, vertical_alignment="center"):
     heading("Why did it move?", parts.subject(space))
     if space.has_analysis:
-        with st.popover("Ask your own question", icon=":material/push_pin:"):
+        with st.popover("Ask your own question", icon=":material/push_pin:", key=space.key("ask")):
             question.question_form(space)
 with st.container():
     question.question_asked(space)

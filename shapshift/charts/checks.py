@@ -51,6 +51,7 @@ def interval_chart(
 def unseen_chart(finding: Finding, unseen: Unseen) -> Figure:
     """Gross unexplained on the finding's rows and on unseen ones, each beside noise."""
     scale = finding.scale
+    shift = scale.amount(finding.shift)
     cases = [
         ("All the rows", int(finding.figures.rows[:, 0].sum())),
         ("Unseen rows", unseen.rows),
@@ -69,6 +70,13 @@ def unseen_chart(finding: Finding, unseen: Unseen) -> Figure:
             )
             for (title, count), (left, chance) in zip(cases, texts, strict=True)
         ]
+        + [
+            Row(
+                [style.ink("The shift"), style.soft("for scale")],
+                [style.ink(style.escape(shift))],
+                style.hover(shift),
+            )
+        ]
     )
     traces = [
         rows.bars([0, 1], [0, 0], [scale.multiplier * amount for amount in amounts], marker)
@@ -79,8 +87,10 @@ def unseen_chart(finding: Finding, unseen: Unseen) -> Figure:
             ("What noise alone would leave", noise, {"color": style.ACCENT}, 8),
         )
     ]
-    axis = style.output_axis(scale, change=True)
-    axis["range"] = [0, 1.06 * scale.multiplier * max(*gross, *noise) or 1]
+    size = abs(finding.shift)
+    traces.append(rows.bars([2], [0], [scale.multiplier * size], {"color": style.GRID}))
+    axis = style.output_axis(scale, "Size", change=True)
+    axis["range"] = [0, 1.03 * scale.multiplier * max(size, *gross, *noise) or 1]
     alt = " ".join(f"{title}: {a}; {b}." for (title, _), (a, b) in zip(cases, texts, strict=True))
     return rows.figure(traces, alt, axis)
 
@@ -95,9 +105,7 @@ def leaf_chart(
     rows = Rows(
         [
             Row(
-                label=[
-                    *map(style.ink, style.wrapped_lines(finding.subgroup(node), LABEL_WIDTH + 4))
-                ],
+                label=[*map(style.ink, style.wrapped_lines(finding.subgroup(node), LABEL_WIDTH))],
                 figures=[
                     style.ink(style.escape(scale.change(figures.value[node]))),
                     style.soft(style.escape(" → ".join(map(scale.level, figures.mean[:, node])))),
@@ -111,7 +119,9 @@ def leaf_chart(
     lengths = (scale.multiplier * figures.value[nodes]).tolist()
     bars = rows.bars(range(len(nodes)), [0] * len(nodes), lengths, UNEXPLAINED_FILL)
     axis = style.output_axis(scale, "Unexplained", change=True) | style.ZERO_LINE
-    axis["range"] = style.padded_range([0, *lengths])
+    # What is small beside the shift should look small.
+    least = scale.multiplier * finding.shift / 5
+    axis["range"] = style.padded_range([-least, least, *lengths])
     listed = " ".join(
         f"{finding.subgroup(n)}: {scale.change(figures.value[n])}." for n in nodes[:2]
     )

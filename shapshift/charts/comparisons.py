@@ -39,7 +39,7 @@ def member_bars(trees: pd.DataFrame, in_use: int | None = None) -> Figure:
         )
     ]
     bar = {"type": "bar", "x": numbers, **style.clickable(numbers)}
-    pale, solid = style.faded(style.ACCENT, 0.28), style.ACCENT
+    pale, solid = style.faded(style.ACCENT, 0.35), style.ACCENT
     running = np.cumsum(net) / np.arange(1, len(net) + 1)
     traces = [
         bar | _series("Gross", gross, pale) | style.hovering(labels),
@@ -58,7 +58,9 @@ def member_bars(trees: pd.DataFrame, in_use: int | None = None) -> Figure:
     best = int(np.lexsort((net, is_lopsided))[0])
     marked = numbers.index(in_use) if in_use in numbers else best
     pointer = style.note(
-        style.ink(f"<b>{'In use' if in_use in numbers else 'Lowest net'}: {numbers[marked]}</b>"),
+        style.ink(
+            f"<b>{'In use' if in_use in numbers else 'Lowest net'}: tree {numbers[marked]}</b>"
+        ),
         numbers[marked],
         float(gross[marked]),
     ) | {"showarrow": True, "arrowcolor": style.NEUTRAL, "arrowwidth": 1.5, "arrowhead": 2}
@@ -115,7 +117,9 @@ def size_lines(curve: pd.DataFrame, gross: bool, in_use: str | None = None) -> F
     return style.figure(
         traces,
         f"{kind} unexplained against the number of leaves. {' '.join(ends)}",
-        xaxis=style.titled("Leaves") | {"showgrid": False} | _whole_ticks(curve["leaves"].max()),
+        xaxis=style.titled("Subgroups (leaves)")
+        | {"showgrid": False}
+        | _whole_ticks(curve["leaves"].max()),
         yaxis=style.titled(f"{kind} unexplained") | _PERCENT,
         showlegend=True,
     )

@@ -22,7 +22,6 @@ _FILLS: tuple[Spec, Spec] = (
     {"color": style.faded(style.P_COLOUR, 0.3), "line": {"color": style.P_COLOUR, "width": 1.2}},
     {"color": style.Q_COLOUR, "line": {"width": 0}},
 )
-_LEGEND: Spec = {"orientation": "h", "x": 0, "y": 1, "xref": "container", "yanchor": "bottom"}
 
 
 def profile_chart(finding: Finding, profile: Profile) -> Figure:
@@ -64,7 +63,6 @@ def _histogram(finding: Finding, profile: Profile, alt: str) -> Figure:
         yaxis={"tickformat": ".0%", "nticks": 5, "rangemode": "tozero"},
         shapes=[_SHADE | shade],
         showlegend=True,
-        legend=_LEGEND,
     )
 
 
@@ -92,7 +90,7 @@ def _label_bars(finding: Finding, profile: Profile, alt: str) -> Figure:
         _bars(finding, side, titles, shares)
         | {"orientation": "h", "x": shares[side].tolist(), "width": 0.36}
         | {"y": (places + 0.38 * side - 0.19).tolist(), "textposition": "outside"}
-        | {"text": [style.soft(write_shares(*pair)[side]) for pair in shares.T]}
+        | {"text": [style.soft(f"{share:.1%}") for share in shares[side]]}
         | {"constraintext": "none", "cliponaxis": False}
         for side in (0, 1)
     ]
@@ -102,12 +100,11 @@ def _label_bars(finding: Finding, profile: Profile, alt: str) -> Figure:
         traces,
         alt,
         50 + 42 * len(order),
-        xaxis={"visible": False, "range": [0, 1.15 * shares.max(initial=0.01)]},
+        xaxis={"visible": False, "range": [0, 1.2 * shares.max(initial=0.01)]},
         yaxis={"tickvals": places.tolist(), "ticktext": ticks, "showgrid": False}
         | {"range": [len(order) - 0.5, -0.5], "ticklabelstandoff": 8},
         shapes=[_SHADE | shade],
         showlegend=True,
-        legend=_LEGEND,
     )
 
 

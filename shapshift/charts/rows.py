@@ -10,8 +10,8 @@ from plotly.graph_objects import Figure
 from shapshift.charts import style
 from shapshift.charts.style import Spec
 
-LABEL_WIDTH = 40  # characters
-_CHARACTER = 6.4  # pixels, generously
+LABEL_WIDTH = 38  # characters
+_CHARACTER = 6.6  # pixels, generously
 _BAR = 20  # pixels
 
 
@@ -62,15 +62,20 @@ class Rows:
         }
 
     def whiskers(
-        self, at: Sequence[int], centres: Sequence[float], margins: Sequence[float]
+        self, at: Sequence[int], centres: Sequence[float], margins: Sequence[float], drop: float = 0
     ) -> Spec:
         return {
             "type": "scatter",
             "mode": "markers",
             "x": list(centres),
-            "y": [self.y[row] for row in at],
+            "y": [self.y[row] + drop for row in at],
             "marker": {"color": style.TRANSPARENT},
-            "error_x": {"array": list(margins), "color": style.NEUTRAL, "thickness": 1.5},
+            "error_x": {
+                "array": list(margins),
+                "color": style.NEUTRAL,
+                "thickness": 1.5,
+                "width": 3,
+            },
             "hoverinfo": "skip",
         }
 
@@ -111,9 +116,4 @@ class Rows:
 def _pixels(lines: Sequence[str]) -> int:
     """Roughly the width of the longest line."""
     shown = (html.unescape(re.sub("<[^>]*>", "", line)) for line in lines)
-    return round(_CHARACTER * max(map(text_width, shown), default=0))
-
-
-def text_width(text: str) -> float:
-    """In average characters: capitals are wider, and East Asian characters twice as wide."""
-    return sum(2 if ord(c) >= 0x2E80 else 1.25 if c.isupper() else 1 for c in text)
+    return round(_CHARACTER * max(map(style.text_width, shown), default=0))

@@ -7,8 +7,7 @@ and on near-black, and text passed through `ink` takes the colour of the page ar
 import html
 import math
 import re
-import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from plotly.graph_objects import Figure
@@ -27,7 +26,7 @@ NEUTRAL = "#7B8494"
 GRID = "rgba(123,132,148,0.18)"
 TRANSPARENT = "rgba(0,0,0,0)"
 FONT = '"Source Sans", "Source Sans Pro", Arial, sans-serif'
-LINE_HEIGHT = 17  # pixels, of 13-pixel text
+LINE_HEIGHT = 18  # pixels, of 14-pixel text
 
 ZERO_LINE: Spec = {"zeroline": True, "zerolinecolor": NEUTRAL, "zerolinewidth": 1}
 CONFIG: Spec = {
@@ -38,19 +37,23 @@ CONFIG: Spec = {
     "toImageButtonOptions": {"filename": "shapshift", "scale": 2},
 }
 
-_GLUE = "\0"
+# From best to worst: between words with comparisons kept whole, before a sign, in_a_name, anywhere.
+_BREAKS = tuple(
+    map(re.compile, (r"(?<=[^<>≤≥] )(?![<>≤≥])", r"(?<=[^<>≤≥] )", r"(?<=[ _./-])", r"(?<=.)"))
+)
 _AXIS: Spec = {
     "automargin": True,
     "fixedrange": True,
+    "showgrid": True,
     "gridcolor": GRID,
     "zeroline": False,
-    "tickfont": {"color": NEUTRAL, "size": 12},
+    "tickfont": {"color": NEUTRAL, "size": 13},
 }
 _LAYOUT: Spec = {
     "template": {"layout": {"colorway": [Q_COLOUR, UP_COLOUR, DOWN_COLOUR, P_COLOUR]}},
     "paper_bgcolor": TRANSPARENT,
     "plot_bgcolor": TRANSPARENT,
-    "font": {"family": FONT, "size": 13, "color": NEUTRAL},
+    "font": {"family": FONT, "size": 14, "color": NEUTRAL},
     "margin": {"l": 8, "r": 8, "t": 28, "b": 8},
     "hovermode": "closest",
     "hoverlabel": {
@@ -118,13 +121,31 @@ def escape(text: str) -> str:
     return html.escape(text, quote=False).replace("%{", "%&#123;").replace("$", "&#36;")
 
 
+def text_width(text: str) -> float:
+    """In average characters: capitals are wider, and East Asian characters twice as wide."""
+    return sum(2 if ord(c) >= 0x2E80 else 1.25 if c.isupper() else 1 for c in text)
+
+
 def wrapped_lines(text: str, width: int, most: int = 3) -> list[str]:
-    """Escaped lines of at most `width` characters, ending in "…" if there are too many."""
-    glued = re.sub(r"(?<=[<>≤≥]) (?=[−\d])", _GLUE, text)  # A sign stays with its number.
-    lines = textwrap.wrap(glued, width, break_on_hyphens=False) or [""]
-    if len(lines) > most:
-        lines[most - 1 :] = [" ".join(lines[most - 1 :])[: width - 1].rstrip() + "…"]
-    return [escape(line.replace(_GLUE, " ")) for line in lines]
+    """Escaped lines of at most `width` average characters, ending in "…" if there are too many."""
+    lines = [""]
+    for piece in _pieces(" ".join(text.split()), width):
+        if lines[-1] and text_width((lines[-1] + piece).rstrip()) > width:
+            if len(lines) == most:
+                lines[-1] = lines[-1].rstrip() + "…"
+                break
+            lines.append("")
+        lines[-1] += piece
+    return [escape(line.strip()) for line in lines]
+
+
+def _pieces(text: str, width: int, breaks: Sequence[re.Pattern[str]] = _BREAKS) -> Iterator[str]:
+    """Parts that each fit a line, broken at the best places that allow it."""
+    for part in breaks[0].split(text):
+        if breaks[1:] and text_width(part.rstrip()) > width:
+            yield from _pieces(part, width, breaks[1:])
+        else:
+            yield part
 
 
 def wrap(text: str, width: int, most: int = 3) -> str:
@@ -142,7 +163,7 @@ def ink(markup: str) -> str:
 
 def soft(markup: str) -> str:
     """As `ink`, for text of second rank."""
-    return f'<span style="color:currentColor;fill-opacity:0.68;font-size:12px">{markup}</span>'
+    return f'<span style="color:currentColor;fill-opacity:0.72;font-size:0.92em">{markup}</span>'
 
 
 def hover(title: str, *lines: str) -> str:
@@ -160,7 +181,8 @@ def clickable(ids: Iterable[Any]) -> Spec:
 
 
 def titled(text: str) -> Spec:
-    return {"title": {"text": soft(escape(text)), "standoff": 8}}
+    font = {"color": NEUTRAL, "size": 13}
+    return {"title": {"text": escape(text), "standoff": 12, "font": font}}
 
 
 def output_axis(scale: Scale, title: str = "", change: bool = False) -> Spec:

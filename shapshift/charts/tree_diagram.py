@@ -8,18 +8,16 @@ from plotly.graph_objects import Figure
 from shapshift.charts import style
 from shapshift.charts.factors import NOT_CLEAR, split_hover, subgroup_hover
 from shapshift.charts.style import Spec
-from shapshift.charts.tree_layout import SPLIT_SLOTS, Layout, branch_end, tree_layout
+from shapshift.charts.tree_layout import MOST_SLOTS, SPLIT_SLOTS, Layout, branch_end, tree_layout
 from shapshift.results.finding import Finding
 from shapshift.results.scale import write_shares
 from shapshift.tables.writing import counted
 
-LEAST_WIDTH = 720  # pixels
-
-# Across, the unit is a slot, whose text is sized for 80 pixels. Down, it is the pixel.
-_LEAST_SLOTS = 6.5
+# Across, the unit is a slot, whose text is sized for 76 pixels. Down, it is the pixel.
+_LEAST_SLOTS, _MOST_ZOOM = 6.5, 1.2
 _GUTTER = 0.08
 _LINE, _PADDING, _LEVEL_GAP = 16, 8, 38
-_SPLIT_CHARACTERS, _LEAF_CHARACTERS = 22, 10
+_SPLIT_CHARACTERS, _LEAF_CHARACTERS = 21, 10
 
 
 @dataclass
@@ -45,7 +43,7 @@ def tree_diagram(
 
     So are splits that set fewer than `least_rows` rows apart, which could identify people.
 
-    Each card holds its node in `customdata[0]`. No text overlaps at widths from LEAST_WIDTH.
+    Each card holds its node in `customdata[0]`. No text overlaps at widths from 680 pixels.
     """
     layout, drawing = tree_layout(finding, unfolded, least_rows), _Drawing()
     titles = {
@@ -70,12 +68,13 @@ def tree_diagram(
         (layout.left + layout.right) / 2,
         max(layout.right - layout.left, _LEAST_SLOTS) / 2,
     )
+    zoom = min(MOST_SLOTS / (2 * half), _MOST_ZOOM)
     key = _key(finding, layout)
     top, bottom = 14 + style.LINE_HEIGHT * len(key), tops[-1] - _LEVEL_GAP + 4
     return style.figure(
-        [edges, _cards(drawing, finding, layout), *_meters(drawing), _texts(drawing)],
+        [edges, _cards(drawing, finding, layout), *_meters(drawing), _texts(drawing, zoom)],
         _alt(finding, layout),
-        top + bottom + 8,
+        top + zoom * bottom + 8,
         xaxis={"range": [middle - half, middle + half], "visible": False},
         yaxis={"range": [bottom, -4], "visible": False},
         margin={"l": 0, "r": 0, "t": top, "b": 4},
@@ -101,8 +100,8 @@ def _write_split(
         y += _LINE
     shares = finding.shares[:, node]
     for side, text in enumerate(write_shares(*shares)):
-        drawing.write(x - 0.88, y + 3, f"{style.side_mark(side)} {style.ink(text)}", "right")
-        drawing.meters.append((x - 0.1, y + 3, shares[side], style.SIDE_COLOURS[side]))
+        drawing.write(x - 0.26, y + 3, f"{style.ink(text)} {style.side_mark(side)}", "left")
+        drawing.meters.append((x - 0.22, y + 3, shares[side], style.SIDE_COLOURS[side]))
         y += _LINE
     amount = style.ink(weight.format(style.wrap(finding.scale.change(value), 20, 1)))
     drawing.write(x, y + 6, style.direction_mark(value * is_clear) + amount, size=13)
@@ -182,7 +181,7 @@ def _meters(drawing: _Drawing) -> list[Spec]:
     if not drawing.meters:
         return []
     lefts, ys, shares, colours = zip(*drawing.meters, strict=True)
-    full = 0.94
+    full = 1.0
     return [
         {
             "type": "bar",
@@ -201,7 +200,7 @@ def _meters(drawing: _Drawing) -> list[Spec]:
     ]
 
 
-def _texts(drawing: _Drawing) -> Spec:
+def _texts(drawing: _Drawing, zoom: float) -> Spec:
     xs, ys, texts, positions, sizes = zip(*drawing.texts, strict=True)
     return {
         "type": "scatter",
@@ -210,7 +209,7 @@ def _texts(drawing: _Drawing) -> Spec:
         "y": ys,
         "text": texts,
         "textposition": positions,
-        "textfont": {"size": sizes},
+        "textfont": {"size": [zoom * size for size in sizes]},
         "hoverinfo": "skip",
     }
 

@@ -45,7 +45,7 @@ def waterfall(
         connectors(rows, ends),
         rows.bars(range(1, last), ends[:-2], lengths[:-1], factor_fill(values, clear)),
         rows.bars([last], ends[-2:-1], lengths[-1:], UNEXPLAINED_FILL),
-        rows.whiskers(known, [ends[at] for at in known], [margins[at - 1] for at in known]),
+        rows.whiskers(known, [ends[at] for at in known], [margins[at - 1] for at in known], 16),
         *mean_points(rows, ends),
     ]
     if finding.p_value >= FALSE_ALARMS and math.isfinite(figures.shift_margin):
@@ -85,7 +85,7 @@ def _unexplained_row(finding: Finding) -> Row:
     where = "change inside the subgroups" if has_splits else "no subgroup accounts for it"
     if math.isnan(percent) and not has_splits:
         where = "nothing moved"
-    share = [style.soft(f"{percent:,.0f}% of the shift")] if finding.p_value < FALSE_ALARMS else []
+    share = [style.soft(f"{percent:,.1f}% of the shift")] if finding.p_value < FALSE_ALARMS else []
     return Row(
         label=[style.ink("Unexplained"), style.soft(where)],
         figures=[style.ink(style.escape(amount)), *share],

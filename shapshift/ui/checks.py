@@ -6,11 +6,10 @@ import streamlit as st
 
 from shapshift.charts import checks as charts
 from shapshift.results.checks import Checks, Verdict
-from shapshift.results.faithfulness import faithfulness
+from shapshift.results.faithfulness import Faithfulness, faithfulness
 from shapshift.results.figures import FALSE_ALARMS
 from shapshift.results.finding import Finding
 from shapshift.results.phrases import Phrases
-from shapshift.results.scale import NO_VALUE
 from shapshift.tables.writing import counted
 from shapshift.ui.components import literal
 from shapshift.ui.panels import chart, tile
@@ -29,7 +28,6 @@ def banner(verdict: Verdict) -> None:
     show, icon = _BANNERS[verdict.level]
     with st.container(key="verdict"):
         show(f"### {verdict.headline}\n{verdict.reason}", icon=f":material/{icon}:")
-    st.html("<style>.st-key-verdict h3 {padding: 0 0 0.2rem; color: inherit}</style>")
 
 
 def intervals(finding: Finding, selected: int | None) -> None:
@@ -56,7 +54,7 @@ def unseen(finding: Finding, checks: Checks) -> None:
             finding.method not in ("tree", "given") and "member" not in finding.setting.options
         )
         st.markdown(
-            "This check was not run: it needs a tree chosen on these rows, and enough rows to halve."
+            "This check needs a tree that was chosen on these rows, and enough rows to halve."
             if was_chosen
             else "This tree was not chosen on these rows, so there is no choice to test."
         )
@@ -105,14 +103,7 @@ def faithful(space: Workspace) -> None:
     )
     with st.grid(2, min_column_width=340):
         with st.container():
-            is_known = not math.isnan(found.correlation)
-            tile(
-                "Agreement (R-Faithfulness)",
-                f"{found.correlation:.3f}" if is_known else NO_VALUE,
-                "1 is perfect: every point on the line" if is_known else "needs three factors",
-                "The correlation between the factors' effects and what reweighting does.",
-                box=False,
-            )
+            _agreement(finding, found, backward)
             chart(charts.faithfulness_chart(finding, found, backward), "faithfulness")
         if len(finding.ranked) > 1 and finding.p_value < FALSE_ALARMS:
             with st.container():
@@ -124,6 +115,18 @@ def faithful(space: Workspace) -> None:
                     box=False,
                 )
                 chart(charts.activation_chart(found), "activation")
+
+
+def _agreement(finding: Finding, found: Faithfulness, backward: bool) -> None:
+    if math.isnan(found.correlation):
+        gaps = found.effects - (-1 if backward else 1) * finding.figures.value[finding.ranked]
+        help = "R-Faithfulness is a correlation, so it needs three factors that differ."
+        gap = finding.scale.amount(abs(gaps).max())
+        tile("Largest disagreement", gap, "0 is perfect: every point on the line", help, box=False)
+    else:
+        help = "The correlation between the factors' effects and what reweighting does."
+        note = "1 is perfect: every point on a line"
+        tile("Agreement (R-Faithfulness)", f"{found.correlation:.3f}", note, help, box=False)
 
 
 def bystanders(finding: Finding, checks: Checks) -> None:

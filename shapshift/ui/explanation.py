@@ -8,7 +8,7 @@ import streamlit as st
 
 from shapshift.charts.factors import NOT_CLEAR, interval
 from shapshift.charts.style import direction_colour
-from shapshift.charts.tree_diagram import LEAST_WIDTH, tree_diagram
+from shapshift.charts.tree_diagram import tree_diagram
 from shapshift.charts.tree_layout import tree_layout
 from shapshift.results.figures import FALSE_ALARMS
 from shapshift.results.finding import Finding
@@ -19,17 +19,6 @@ from shapshift.ui.panels import chart, tile
 from shapshift.ui.subgroup import open_subgroup
 from shapshift.ui.workspace import Workspace
 
-_STYLE = f"""<style>
-.story {{max-width: 68rem; overflow-wrap: anywhere}}
-.story p {{margin: 0 0 0.55rem; text-wrap: pretty}}
-.story .shift {{font-size: 1.6rem; font-weight: 600; line-height: 1.25}}
-.story .lead {{font-size: 1.3rem; line-height: 1.4; padding-left: 0.9rem; border-left: 4px solid}}
-.story .lead b {{font-weight: 600}}
-.story .more {{font-size: 1.05rem; line-height: 1.5; opacity: 0.85}}
-.story .note {{font-size: 0.9rem; opacity: 0.72}}
-.st-key-tree_frame {{overflow-x: auto; overflow-y: hidden}}
-.st-key-tree_frame > div {{min-width: {LEAST_WIDTH - 40}px}}
-</style>"""
 _ROW_HEIGHT, _ROWS_IN_VIEW = 50, 10
 
 
@@ -53,7 +42,7 @@ def headline(finding: Finding) -> None:
         _paragraph("more", more),
         _paragraph("note", _said(sentences, "note")),
     ]
-    st.html(f'{_STYLE}<div class="story">{"".join(parts)}</div>')
+    st.html(f'<div class="story">{"".join(parts)}</div>')
 
 
 def _said(sentences: list[Sentence], *roles: str) -> str:

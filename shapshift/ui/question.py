@@ -45,10 +45,12 @@ def question_form(space: Workspace) -> None:
     columns = list(dict.fromkeys([*usable.kinds, *space.options.exclude]))
     with st.form(space.key("question"), border=False):
         starts = list(dict.fromkeys([*columns, *filter(None, [first])]))
+        # Unlike `index`, this leaves the box clearable.
+        st.session_state.setdefault(space.key("first split"), first)
         first = st.selectbox(
             "Split first on",
             starts,
-            index=None if first is None else starts.index(first),
+            index=None,
             format_func=space.names.column,
             placeholder="A column, or type a condition",
             accept_new_options=True,

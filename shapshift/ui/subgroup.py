@@ -29,19 +29,19 @@ def opened_subgroup(space: Workspace) -> int | None:
     node = st.session_state.pop(space.key(_CLICKED), None)
     if node is not None:
         space.node = node
-        _drawer(node, space.revision)
+        finding = space.explanation
+        title = finding.subgroup(node) if finding.tree.is_leaf[node] else finding.condition(node)
+        drawer = st.dialog(literal(title), width=620, position="right", on_dismiss="rerun")
+        drawer(_drawer)(node, space.revision)
     return node
 
 
-@st.dialog("Subgroup", width=620, position="right", on_dismiss="rerun")
 def _drawer(node: int, revision: int) -> None:
     space = workspace()
     if space.revision != revision:  # Another tab has changed the tree.
         st.rerun()
     finding = space.explanation
     is_leaf = finding.tree.is_leaf[node]
-    title = finding.subgroup(node) if is_leaf else finding.condition(node)
-    st.subheader(literal(title), anchor=False)
     st.markdown(literal(_leaf_sentence(finding, node) if is_leaf else _split_text(finding, node)))
     st.table(_sizes(finding, node), border="horizontal", hide_index=True)
     if not space.has_analysis:
@@ -101,6 +101,9 @@ def _distribution(space: Workspace, node: int) -> None:
     chart(profile_chart(finding, found), "profile")
     drawn = f" Drawn from a random sample of {sum(found.rows):,} of these rows." * found.is_sample
     tails = " The end bars include anything beyond them." * (found.edges is not None)
+    if found.edges is not None and found.missing.any():
+        before, after = write_shares(*found.missing)
+        tails += f" Missing: {before} in {finding.names.p} and {after} in {finding.names.q}."
     shaded = f"Shaded: {finding.phrases.condition(found.condition)}."
     st.caption(literal(f"Bars are shares of each group. {shaded}{tails}{drawn}"))
 
