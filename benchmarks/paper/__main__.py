@@ -32,9 +32,10 @@ def census_records(folder: Path, count: int, jobs: int) -> pd.DataFrame:
 def describe_run(count: int, jobs: int, seconds: float) -> str:
     short = f", a short run of the {_ALL_SHIFTS}" if count < _ALL_SHIFTS else ""
     return (
-        f"Measured on **{count} shifts**{short}, in {seconds / 60:.1f} minutes, {jobs} at a time on "
-        f"{os.cpu_count()} {platform.machine()} cores, with scikit-learn {version('scikit-learn')}, "
-        f"XGBoost {xgboost.__version__} and POT {version('pot')}.\n"
+        f"Measured on **{count} shifts**{short}, in {seconds / 60:.1f} minutes, {jobs} at a time "
+        f"on {os.cpu_count()} {platform.machine()} cores.\n"
+        f"Versions: scikit-learn {version('scikit-learn')}, XGBoost {xgboost.__version__}, "
+        f"POT {version('pot')}.\n"
         f"Caps on rows: {shifts.MOST_ROWS:,} a side are explained, {shifts.MOST_TRAINING_ROWS:,} "
         f"of both sides train a model, and {transport.MOST_PAIRS:,} a side are paired by optimal "
         f"transport. Model sizes are tried on one shift in {census.SIZES_EVERY}."

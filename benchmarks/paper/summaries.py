@@ -1,6 +1,7 @@
-"""From the census records to tables. A shift of exactly zero has no percentages, and is left out."""
+"""From the census records to tables. A shift of zero has no percentages, and is left out."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -31,7 +32,7 @@ def summaries(records: pd.DataFrame) -> dict[str, Table]:
     }
 
 
-def _by_route(records: pd.DataFrame, describe: Any) -> Table:
+def _by_route(records: pd.DataFrame, describe: Callable[[pd.DataFrame], dict[str, Any]]) -> Table:
     return [
         {"model": model, "method": f"`{method}`", **describe(_of(records, method, model))}
         for model, (_, published) in MODELS.items()
@@ -49,7 +50,7 @@ def _completeness(records: pd.DataFrame) -> dict[str, Any]:
         "shifts": len(records),
         "CPU ms": _median(1000 * records.seconds, ",.0f"),
         "unexplained": _percent(records.unexplained),
-        "mean": _shown(records.unexplained.mean() / 100, ".1%"),
+        "mean unexplained": _shown(records.unexplained.mean() / 100, ".1%"),
         "gross": _percent(records.gross),
         "mean factors": _shown(records.factors.mean(), ".1f"),
         "entropy": _median(records.entropy, ".2f"),

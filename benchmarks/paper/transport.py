@@ -1,4 +1,4 @@
-"""The paper's two optimal-transport baselines (its Appendix D), after Kulinski and Inouye (2023)."""
+"""The optimal-transport baselines of the paper's Appendix D, after Kulinski and Inouye (2023)."""
 
 import math
 from collections.abc import Callable, Collection
