@@ -2,7 +2,6 @@
 
 import re
 import threading
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
@@ -29,8 +28,12 @@ class PlainNumbers:
     pieces: list[np.ndarray]
     mark: str  # the decimal mark, if any cell has one
     is_whole: bool  # and without gaps
-    as_written: Callable[[], pa.ChunkedArray]
-    nbytes: int  # with its share of the file's bytes, and of the text that may be made of them
+    body: "Body"
+    position: int
+
+    @property
+    def nbytes(self) -> int:
+        return 8 * len(self) + self.body.share_of_memory(self.position)
 
     def __len__(self) -> int:
         return sum(map(len, self.pieces))
@@ -44,7 +47,7 @@ Column: TypeAlias = pa.ChunkedArray | PlainNumbers
 
 
 def as_written(column: Column) -> pa.ChunkedArray:
-    return column.as_written() if isinstance(column, PlainNumbers) else column
+    return column.body.as_written(column.position) if isinstance(column, PlainNumbers) else column
 
 
 class _Block(NamedTuple):
@@ -88,9 +91,7 @@ class Body:
             mark = "." * bool(bits & DECIMAL_POINT) + "," * bool(bits & DECIMAL_COMMA)
             is_sure = not mark or (len(mark) == 1 and bits & SURE_MARK)
             if bits & NUMBER and is_sure and not bits & OTHER:
-                size = 16 * rows + 2 * len(self._text) // self._width
-                written = partial(self._as_written, at)
-                columns[at] = PlainNumbers(pieces, mark, bits == NUMBER, written, size)
+                columns[at] = PlainNumbers(pieces, mark, bits == NUMBER, self, at)
             elif not bits & ~scanning.EMPTY:
                 columns[at] = pa.chunked_array([pa.nulls(rows, pa.large_string())])
             else:
@@ -100,7 +101,12 @@ class Body:
         self._is_plain = is_tried & ~is_text
         return [columns[at] for at in range(self._width)], empty_rows
 
-    def _as_written(self, column: int) -> pa.ChunkedArray:
+    def share_of_memory(self, column: int) -> int:
+        """What a column of plain numbers keeps alive, so that it can be read as text."""
+        texts = self._all_texts.get(column)
+        return len(self._text) // int(self._is_plain.sum()) + (texts.nbytes if texts else 0)
+
+    def as_written(self, column: int) -> pa.ChunkedArray:
         with self._lock:  # One more pass serves every column that is asked for.
             if not self._all_texts:
                 self._all_texts = self._scan(np.zeros(self._width, bool), self._is_plain)[1]

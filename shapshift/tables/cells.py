@@ -17,11 +17,13 @@ from shapshift.tables.body import Column, as_written
 from shapshift.tables.delimited import read_delimited
 from shapshift.tables.layout import Grid
 from shapshift.tables.writing import counted, quoted
+from shapshift.trees.jit import in_parallel
 
 Source = str | os.PathLike[str] | bytes
 
 _GZIP, _ZIP, _PARQUET, _OLD_EXCEL = b"\x1f\x8b", b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0"
 _DAMAGE = (OSError, EOFError, UnicodeError, RuntimeError, zlib.error, BadZipFile, pa.ArrowException)
+_PIECE_BYTES = 2**24
 _USUAL_PACKING = 12  # Tables seldom shrink more than this.
 
 
@@ -70,11 +72,19 @@ def read_cells(source: Source, name: str | None = None, sheet: str | None = None
 def _read_file(path: Path, name: str) -> memoryview:
     try:
         limits.check_bytes(size := path.stat().st_size, name)
-        with path.open("rb") as stream:
-            if not size:  # A pipe has no size.
+        if not size:  # A pipe has no size.
+            with path.open("rb") as stream:
                 return memoryview(stream.read(limits.MAX_BYTES + 1))
-            data = np.empty(size, np.uint8).data  # NumPy's large pages fill faster than bytes.
-            return data[: stream.readinto(data)]
+        data = np.empty(size, np.uint8).data  # NumPy's large pages fill faster than bytes.
+
+        def fill(start: int) -> int:
+            with path.open("rb") as stream:
+                stream.seek(start)
+                return stream.readinto(data[start : start + _PIECE_BYTES])
+
+        if sum(in_parallel(fill, range(0, size, _PIECE_BYTES))) < size:
+            raise ShapShiftError(f"{name} changed while it was being read. Try again.")
+        return data
     except OSError as error:
         raise ShapShiftError(
             f"'{path}' cannot be opened: {error.strerror}. Check the path of the file."
@@ -140,6 +150,9 @@ def _from_grid(grid: Grid, name: str) -> Cells:
         )
     if grid.empty_rows:
         notes.append(f"{name}: skipped {counted(grid.empty_rows, 'empty row')}.")
+    if (is_header := layout.repeated_headers(columns)) is not None:
+        columns = {header: as_written(each).filter(~is_header) for header, each in columns.items()}
+        notes.append(f"{name}: skipped {counted(int(is_header.sum()), 'repeat')} of the header.")
     if layout.ends_in_totals(list(columns.values())):
         columns = {header: as_written(column)[:-1] for header, column in columns.items()}
         notes.append(totals_note := f"{name}: left out the last row, which holds the totals.")

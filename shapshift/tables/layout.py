@@ -75,7 +75,11 @@ def find_header(rows: list[list[str]], width: int, name: str) -> int:
     def repeats(index: int) -> bool:
         return any(
             _kind(cell(index, at)) == "word"
-            and any(cell(index, at) == cell(later, at) for later in filled if later > index)
+            and any(
+                cell(index, at) == cell(later, at)
+                for later in filled
+                if later > index and rows[later] != rows[index]
+            )
             for at in judged
         )
 
@@ -133,6 +137,18 @@ def check_names(names: list[str], name: str) -> None:
 
 def is_empty(column: Column) -> bool:
     return not isinstance(column, PlainNumbers) and not pc.max(pc.binary_length(column)).as_py()
+
+
+def repeated_headers(columns: dict[str, Column]) -> np.ndarray | None:
+    """The rows that say the header again, as where files were joined, if there are any."""
+    if len(columns) < 2 or any(isinstance(column, PlainNumbers) for column in columns.values()):
+        return None
+    found = np.True_
+    for header, column in columns.items():
+        found = found & np.asarray(pc.equal(column, header).fill_null(False))
+        if not found.any():
+            return None
+    return np.asarray(found)
 
 
 def ends_in_totals(columns: list[Column]) -> bool:

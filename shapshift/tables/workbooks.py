@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Iterator
+from datetime import timedelta
 from functools import reduce
 from typing import Any
 from zipfile import ZipFile, ZipInfo
@@ -86,7 +87,10 @@ def read_sheet(data: memoryview, name: str, sheet: str | None) -> tuple[Grid, tu
                 rows, sheet = cells.to_python(skip_empty_area=False), candidate
             if is_table:
                 break
-    except CalamineError:
+    except BaseException as error:
+        # A panic in Rust is no Exception, and its class cannot be imported.
+        if not isinstance(error, CalamineError) and type(error).__module__ != "pyo3_runtime":
+            raise
         raise ShapShiftError(
             f"{name} is damaged, has a password, or is no workbook. Save it again as xlsx or CSV."
         ) from None
@@ -105,4 +109,6 @@ def read_sheet(data: memoryview, name: str, sheet: str | None) -> tuple[Grid, tu
 
 
 def _text(cell: Any) -> str:
+    if isinstance(cell, timedelta):
+        cell = cell / timedelta(days=1)
     return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell).strip()

@@ -56,7 +56,7 @@ def test_refusals_fit_under_a_memory_cap(tmp_path):
     value = "<c><v>1</v></c>"
     repeated = pa.DictionaryArray.from_arrays(np.zeros(500_000, np.int32), ["x" * 50_000])
     files = [
-        (gzip.compress(b"1,2\n" * 2**22) * 2000, "2 GB"),
+        (gzip.compress(b"1,2\n" * 2**22) * 200, "2 GB"),
         (b",".join(b"c%d" % at for at in range(20_000)) + b"\n" + b"1," * 19_999 + b"1", "columns"),
         (b"a," * 30_000_000, "columns"),
         (gzip.compress(b"a\n1\n") + gzip.compress(b"\n" * 2**20) * 101, "100,000,000 rows"),

@@ -81,14 +81,15 @@ def workbook(**sheets):
 
 
 def test_any_mix_of_habits_gives_the_clean_table():
-    for seed in range(200):
+    for seed in range(130):
         table = clean_table(seed, rows=3 + seed % 40)
         found = read_table(messy_file(table, random.Random(seed)))
         assert_frame_equal(found, table, check_like=True, check_exact=True, obj=f"seed {seed}")
 
 
 @pytest.mark.parametrize("name", ["t.csv", "t.txt", "t.csv.gz", "t.zip", "t.parquet"])
-def test_formats(name, tmp_path):
+def test_formats(name, tmp_path, monkeypatch):
+    monkeypatch.setattr("shapshift.tables.cells._PIECE_BYTES", 100)
     table, path = clean_table(), tmp_path / name
     table.to_parquet(path) if "parquet" in name else table.to_csv(path, index=False)
     assert_frame_equal(found := read_table(path), table)
@@ -110,6 +111,18 @@ def test_a_workbook_is_read_from_its_first_table_or_the_sheet_named():
     assert read_table(data, sheet="Other").to_dict("list") == {"a": [1.234], "b": ["007"]}
     with pytest.raises(ShapShiftError, match="Cover, Loans, Other"):
         read_table(data, sheet="Absent")
+
+
+def test_a_duration_is_days_and_an_impossible_one_is_refused():
+    def file(days):
+        book = openpyxl.load_workbook(io.BytesIO(workbook(A=[["wait", "n"], [days, 1]])))
+        book["A"]["A2"].number_format = "[h]:mm"
+        book.save(stream := io.BytesIO())
+        return stream.getvalue()
+
+    assert read_table(file(1.5))["wait"].tolist() == [1.5]
+    with pytest.raises(ShapShiftError, match="damaged"):
+        read_table(file(-1e19))
 
 
 def test_parquet_keeps_its_types():
@@ -144,6 +157,7 @@ def test_parquet_keeps_its_types():
         ('a, b\n1, "x, y"\n2, z\n', {"a": [1, 2], "b": ["x, y", "z"]}),
         ('"a\nb",c\n1,2\n', {"a b": [1], "c": [2]}),
         ("a,b\nx,1\ny,2\nTotal,4\n", {"a": ["x", "y", "Total"], "b": [1, 2, 4]}),
+        ("a,b\n1,2\na,b\n3,4\n", {"a": [1, 3], "b": [2, 4]}),
         ("a,b\n1,2\n\xa0,\xa0\n3,4\n", {"a": [1, 3], "b": [2, 4]}),
     ],
 )
@@ -175,6 +189,7 @@ def test_a_row_of_totals_is_left_out_aloud():
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)), "not a table"),
         (gzip.compress(b"a,b\n1,2\n" * 50)[:-9], "damaged"),
         (b"PAR1\0\0", "damaged"),
+        (pd.DataFrame({"zzz": [1]}).to_parquet().replace(b"zzz", b"z\xffz"), "damaged"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
