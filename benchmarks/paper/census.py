@@ -47,7 +47,7 @@ def evaluate(folder: Path, number: int) -> list[Record]:
 
 
 def _record(model: Any, p: pd.DataFrame, q: pd.DataFrame, method: str) -> Record:
-    e, seconds = timed((type(model), method), partial(explained, model, p, q, method))
+    e, seconds = timed(f"{type(model)} {method}", partial(explained, model, p, q, method))
     return asdict(metrics_of(e)) | {
         "method": method,
         "seconds": seconds,

@@ -1,7 +1,7 @@
 """What the paper measures of one explanation."""
 
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -14,7 +14,7 @@ from shapshift.tables.conditions import Membership
 
 Result = TypeVar("Result")
 
-_has_run: set[Hashable] = set()
+_has_run: set[str] = set()
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Metrics:
     auiac: tuple[float, ...]
 
 
-def timed(kind: Hashable, work: Callable[[], Result]) -> tuple[Result, float]:
+def timed(kind: str, work: Callable[[], Result]) -> tuple[Result, float]:
     """The result and its CPU seconds. The first run of a kind, which loads code, is not timed."""
     if kind not in _has_run:
         _has_run.add(kind)

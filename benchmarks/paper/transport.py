@@ -54,7 +54,7 @@ def pair_rows(p: pd.DataFrame, q: pd.DataFrame, quantities: Collection[str]) -> 
 def by_cluster(predict: Predict, pairing: Pairing, count: int = FACTORS) -> Attribution:
     """OT-C: a factor is a cluster of pairs, and is credited with their change in prediction."""
     sides = pairing.sides
-    cluster = KMeans(count, random_state=0).fit_predict(scale(np.hstack(sides).astype(float)))
+    cluster = KMeans(count, random_state=0).fit_predict(scale(np.hstack([*sides]).astype(float)))
     steps = pd.DataFrame(sides[1] - sides[0]).groupby(cluster).transform("mean").to_numpy()
     before = [predict(side) for side in sides]
     after = [predict(sides[0] + steps), predict(sides[1] - steps)]
@@ -73,7 +73,8 @@ def by_feature(predict: Predict, pairing: Pairing, count: int = FACTORS) -> Attr
     player = np.full(p.shape[1], count)
     player[np.argsort(-pairing.costs, kind="stable")[:count]] = np.arange(count)
     coalitions = np.arange(2 ** (count + 1))  # a bit a player, set if its values come from Q
-    means = np.array([predict(np.where(bits >> player & 1, q, p)).mean() for bits in coalitions])
+    from_q = coalitions[:, None] >> player & 1
+    means = np.array([predict(np.where(swapped, q, p)).mean() for swapped in from_q])
     weights = np.array([1 / (count + 1) / math.comb(count, size) for size in range(count + 1)])
     values = np.empty(count + 1)
     for index in range(count + 1):
