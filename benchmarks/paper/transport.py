@@ -69,7 +69,7 @@ def by_cluster(predict: Predict, pairing: Pairing, count: int = FACTORS) -> Attr
 
 def by_feature(predict: Predict, pairing: Pairing, count: int = FACTORS) -> Attribution:
     """OT-S: Shapley values of the columns that moved most, with all the rest as one more player."""
-    p, q = pairing.sides
+    p, q = pairing.sides[0], pairing.sides[1]
     player = np.full(p.shape[1], count)
     player[np.argsort(-pairing.costs, kind="stable")[:count]] = np.arange(count)
     coalitions = np.arange(2 ** (count + 1))  # a bit a player, set if its values come from Q
