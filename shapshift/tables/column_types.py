@@ -207,6 +207,8 @@ def _spelling(
         # Files with decimal commas are cut by semicolons, and a workbook's numbers have points.
         separator = part.file.separator
         is_point = separator == "," or (separator != ";" and "." in example)
+        if not separator and pc.any(pc.match_substring_regex(part.texts, r"\.[0-9]{2}0$")).as_py():
+            is_point = False  # A workbook's numbers end in no such zero, so these are typed text.
         is_point = is_point or (part.reading.unit in ("$", "£") and "," in example)
         clues = [habits if separator or "," in example else set(), {POINT} if is_point else set()]
         if size := _size_elsewhere(part, siblings):

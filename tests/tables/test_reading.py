@@ -113,6 +113,14 @@ def test_a_workbook_is_read_from_its_first_table_or_the_sheet_named():
         read_table(data, sheet="Absent")
 
 
+def test_text_in_a_workbook_may_have_points_for_thousands():
+    data = workbook(A=[["income", "share"], ["76.000", 0.31], ["61.500", 0.5]])
+    with pytest.raises(ShapShiftError, match=r"Column 'income' .* more than one way"):
+        read_table(data)
+    table = read_table(data, types={"income": "number with decimal comma"})
+    assert table["income"].tolist() == [76_000, 61_500]
+
+
 def test_a_duration_is_days_and_an_impossible_one_is_refused():
     def file(days):
         book = openpyxl.load_workbook(io.BytesIO(workbook(A=[["wait", "n"], [days, 1]])))
