@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,8 +19,8 @@ Batch = tuple[np.ndarray, np.ndarray]  # rows' positions, and their values
 
 DRAWN_ROWS = 600  # of each group
 TREE_WORK = 3_000_000_000  # for each group, in the units of `row_cost`; about a second
-PERMUTED_ROWS = 250  # of each group
-_PERMUTING_SECONDS = 15  # for each group, after which a slow model's sample ends early
+PERMUTED_ROWS = 10_000  # of each group
+_PERMUTING_SECONDS = 5  # for each group, after which a slow model's sample ends early
 _LEAST_ROWS = 30
 _BACKGROUND_ROWS = 25
 _WORK_PER_CELL = 30
@@ -49,10 +48,10 @@ class FeatureStudy:
         p, q = self.tables
         if self.why_estimated is None:
             chosen = analysis.options.classes if classes is None else classes
-            mix, self.measure = _raw_output(model, chosen)
+            mix, self.measure = _raw_output(model, chosen, scorer)
             self._explainer = TreeExplainer(model, p, mix)
         else:
-            self.measure = _measure(scorer)
+            self.measure = Measure(scorer.kind, scorer.name, is_explained=True)
             columns = model.inputs or [column for column in p.columns if column in q.columns]
             chances = self._weights[0] / self._weights[0].sum()
             drawn = np.random.default_rng(self._seed).choice(len(p), _BACKGROUND_ROWS, p=chances)
@@ -69,15 +68,14 @@ class FeatureStudy:
         p, q = (self._group(side, np.flatnonzero(members[side]), progress) for side in (0, 1))
         return FeatureShift(self.columns, self.measure, p, q, self.why_estimated is None)
 
-    def _values(self, side: int, rows: np.ndarray) -> np.ndarray:
+    def _values(self, side: int, rows: np.ndarray, start: int) -> np.ndarray:
         if side in self._kept:
             return self._kept[side][rows]
-        table = self.tables[side]
+        table = self.tables[side].take(rows)
         if isinstance(self._explainer, TreeExplainer):
-            return np.asarray(self._explainer(table.take(rows)))
-        seeds = (self._seed + 2 * rows + side).tolist()
-        pairs = zip(rows, seeds, strict=True)
-        return np.array([self._explainer(table.take([row]), seed) for row, seed in pairs])
+            return np.asarray(self._explainer(table))
+        # Both sides walk the same permutations, whose noise then largely cancels in the change.
+        return self._explainer(table, self._seed + start)
 
     def _batches(self, side: int, rows: np.ndarray, progress: Progress) -> Iterator[Batch]:
         """The values of as many of the rows as is quick, chosen at random."""
@@ -88,13 +86,13 @@ class FeatureStudy:
             step, seconds = max(_BATCH_CELLS // width, 1), np.inf
         else:
             rows = rng.choice(rows, min(len(rows), PERMUTED_ROWS), replace=False)
-            step, seconds = 1, _PERMUTING_SECONDS
+            step, seconds = self._explainer.batch_rows, _PERMUTING_SECONDS
         is_keepable = len(rows) == len(self.tables[side]) <= _KEPT_CELLS // width
         kept = np.empty((len(rows), width)) if is_keepable and side not in self._kept else None
         began = time.monotonic()
         for start in range(0, len(rows), step):
             batch = rows[start : start + step]
-            values = self._values(side, batch)
+            values = self._values(side, batch, start)
             if kept is not None:
                 kept[batch] = values
             yield batch, values
@@ -112,8 +110,10 @@ class FeatureStudy:
         sums = _Sums(width)
         rows, drawn, lots = np.empty(0, np.intp), np.empty((0, width)), np.empty(0)
         for batch, values in self._batches(side, members, progress):
-            if np.isnan(values).any():  # The model gave this row, or a mixture of it, no score.
+            has_score = ~np.isnan(values).any(axis=1)  # A mixture of rows may have none.
+            if not has_score.any():
                 continue
+            batch, values = batch[has_score], values[has_score]
             weights = self._weights[side][batch]
             sums.add(values, weights)
             # The lowest lots are a sample by weight, so that the plots agree with the means.
@@ -128,8 +128,7 @@ class FeatureStudy:
                 "SHAP needs. Make it score every combination of values."
             )
         mean, importance, variance = sums.figures()
-        if self.why_estimated is None:  # Exact values of every row leave no error.
-            variance = variance * (1 - sums.count / max(len(members), 1))
+        variance *= 1 - sums.count / max(len(members), 1)  # Using every row leaves no error.
         cells = self.tables[side].take(rows).reindex(columns=list(self.columns))
         return GroupValues(len(members), sums.count, mean, importance, variance, rows, drawn, cells)
 
@@ -183,22 +182,16 @@ def why_estimated(model: Model) -> str | None:
     return None
 
 
-def _measure(scorer: Scorer) -> Measure:
-    if scorer.kind == "rate":
-        return Measure("rate", scorer.name)
-    return Measure(scorer.kind, scorer.name.removeprefix("mean "))
-
-
-def _raw_output(model: Model, classes: Any) -> tuple[np.ndarray, Measure]:
+def _raw_output(model: Model, classes: Any, explained: Scorer) -> tuple[np.ndarray, Measure]:
     """The weights of the trees' outputs that give the classes of interest, and its name."""
     scorer = make_scorer(model, "margin" if "margin" in model.outputs else "auto", classes)
     assert model.trees and scorer.from_raw
     units = np.eye(len(model.trees.router.forest.base))
-    measure = _measure(scorer)
+    name = scorer.name
     if scorer.kind == "margin" and len(units) == 1:
         at_one = model.trees.link(units)[0, -1]
         if np.isclose(at_one, 1 / (1 + np.exp(-1))):
-            measure = replace(measure, noun=measure.noun.replace("margin", "log-odds", 1))
+            name = name.replace("margin", "log-odds", 1)
         elif np.isclose(at_one, np.e):
-            measure = replace(measure, noun="logarithm of the prediction")
-    return scorer.from_raw(units), measure
+            name = "mean logarithm of the prediction"
+    return scorer.from_raw(units), Measure(scorer.kind, name, scorer.name == explained.name)

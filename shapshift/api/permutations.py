@@ -7,11 +7,17 @@ import pandas as pd
 
 from shapshift.trees.global_random import seeded_globally
 
-_LEAST_EVALUATIONS = 100  # A narrow table gets several permutations.
+_PERMUTATIONS = 2  # Each is walked forwards and backwards.
+_CELLS_PER_CALL = 2_000_000
+_MOST_ROWS = 32
 
 
 class PermutationExplainer:
-    """Unknown cells take the values of each `background` row in turn."""
+    """Unknown cells take the values of each `background` row in turn.
+
+    shap mixes numbers only, and would call the model for each row. So it is given a game over
+    which columns are known, with an output for each row of a batch.
+    """
 
     def __init__(
         self,
@@ -21,22 +27,34 @@ class PermutationExplainer:
     ) -> None:
         self.columns, self._scores = list(columns), scores
         self._background = background[self.columns]
+        self._steps = 2 * len(columns) + 1
+        self.batch_rows = int(
+            np.clip(_CELLS_PER_CALL // (self._steps * self._background.size), 1, _MOST_ROWS)
+        )
 
-    def __call__(self, row: pd.DataFrame, seed: int) -> np.ndarray:
-        """One row's values, bias last."""
+    def __call__(self, table: pd.DataFrame, seed: int) -> np.ndarray:
+        """The values of up to `batch_rows` rows, bias last."""
         import shap
 
-        # shap mixes numbers only, so a cell is given to it as the number of the row that holds it.
-        pool = pd.concat([row[self.columns], self._background], ignore_index=True)
-        numbers = np.repeat(np.arange(len(pool), dtype=float)[:, None], len(self.columns), axis=1)
+        pool = pd.concat([table[self.columns], self._background], ignore_index=True)
+        own, others = np.arange(len(table))[:, None], np.arange(len(table), len(pool))
 
-        def scores(mixed: np.ndarray) -> np.ndarray:
-            sources = zip(self.columns, mixed.T.astype(np.intp), strict=True)
-            cells = {column: pool[column].array.take(rows) for column, rows in sources}
-            return self._scores(pd.DataFrame(cells, copy=False))
+        def worth(is_known: np.ndarray) -> np.ndarray:
+            cells = {
+                column: pool[column].array.take(np.where(known[:, None, None], own, others).ravel())
+                for column, known in zip(self.columns, is_known.T, strict=True)
+            }
+            scores = self._scores(pd.DataFrame(cells, copy=False))
+            return scores.reshape(len(is_known), len(table), -1).mean(axis=2)
 
-        evaluations = max(2 * len(self.columns) + 1, _LEAST_EVALUATIONS)
+        nothing = np.zeros((1, len(self.columns)))
+        coalitions = max(_CELLS_PER_CALL // (len(table) * self._background.size), 1)
         with seeded_globally(seed):
-            explainer = shap.PermutationExplainer(scores, shap.maskers.Independent(numbers[1:]))
-            found = explainer(numbers[:1], max_evals=evaluations, batch_size=500, silent=True)
-        return np.append(found.values[0], found.base_values[0])
+            found = shap.PermutationExplainer(worth, nothing)(
+                nothing + 1,
+                max_evals=_PERMUTATIONS * self._steps,
+                batch_size=coalitions,
+                silent=True,
+            )
+        values = found.values.reshape(len(self.columns), len(table)).T
+        return np.column_stack([values, found.base_values.reshape(len(table))])

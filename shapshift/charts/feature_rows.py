@@ -17,6 +17,17 @@ SWARM_ROWS = 200  # of each group
 HEIGHT = 480
 # Neither of the pairs that mean P and Q, or up and down.
 _LOW_TO_HIGH = [[0, "#2E8FEA"], [0.5, "#A08BB8"], [1, "#E5366F"]]
+_RING = {"symbol": "circle-open", "size": 16, "color": "#E5366F", "line": {"width": 2.5}}
+_MISSING_AXIS = {
+    "domain": [0.9, 1],
+    "range": [-0.5, 0.5],
+    "tickvals": [0],
+    "ticktext": [MISSING],
+    "tickfont": {"color": style.NEUTRAL, "size": 12},
+    "showgrid": False,
+    "zeroline": False,
+    "fixedrange": True,
+}
 _SWARM_BINS = 70
 _MOST_LABELS = 10
 
@@ -25,6 +36,7 @@ def beeswarm(shift: FeatureShift, names: Names) -> Figure:
     """Each feature's SHAP values, with P's rows above its line and Q's below."""
     scale, shown = shift.row_scale(names), shift.by_importance[:MOST_FEATURES].tolist()
     cells, values, sides, ids = _drawn(shift, SWARM_ROWS)
+    shown = [feature for feature in shown if values[:, feature].any()] or shown[:1]
     x = scale.multiplier * values[:, shown]
     span, traces = style.padded_range([x.min(), x.max(), 0], 0.03), []
     for at, feature in enumerate(shown):
@@ -53,7 +65,7 @@ def beeswarm(shift: FeatureShift, names: Names) -> Figure:
         "len": 0.45,
         "x": 1,
         "xanchor": "right",
-        "y": 1,
+        "y": 1.01,
         "yanchor": "bottom",
         "ypad": 2,
         "outlinewidth": 0,
@@ -61,12 +73,15 @@ def beeswarm(shift: FeatureShift, names: Names) -> Figure:
         "ticktext": ["low value", "high value"],
         "tickfont": {"color": style.NEUTRAL, "size": 12},
     }
+    axis: Spec = _value_axis(shift, names) | {"range": span}
+    title = axis.pop("title")["text"]  # In this chart Plotly can set it among the ticks.
     return style.figure(
         traces,
         f"Beeswarm of the SHAP values of {', '.join(titles)}.",
-        min(HEIGHT, 120 + 70 * len(shown)),
-        xaxis=_value_axis(shift, names) | {"range": span, "automargin": False},
-        margin={"l": 8, "r": 8, "t": 36, "b": 50},
+        min(HEIGHT, 120 + 80 * len(shown)),
+        xaxis=axis,
+        margin={"l": 8, "r": 8, "t": 44, "b": 50},
+        annotations=[style.note(title, 0.5, 0, xref="paper", yref="paper", yshift=-44)],
         yaxis={
             "range": [len(shown) - 0.5, -0.5],
             "tickvals": list(range(len(shown))),
@@ -83,27 +98,32 @@ def dependence_chart(
     """One feature's SHAP value against its own value, by group. `marked` is ringed if drawn."""
     cells, values, sides, ids = _drawn(shift)
     column, name = cells.iloc[:, feature], names.column(shift.columns[feature])
-    x, axis, notes = _positions(column, names)
+    x, axis = _positions(column, names)
     y = shift.row_scale(names).multiplier * values[:, feature]
-    texts, traces = _hovers(shift, names, feature, column, values, sides), []
-    for side, group in enumerate((names.p, names.q)):
-        own = sides == side
-        marker = style.side_marker(side, 5) | {"opacity": (0.8, 0.55)[side]}
-        traces.append(_dots(x[own], y[own], texts[own], ids[own], marker))
-        traces[-1]["name"] = style.ink(style.wrap(group, 24, 1))
-    if marked and (own := ids == 2 * marked.position + marked.side).any():
-        line = {"width": 2.5}
-        ring = {"symbol": "circle-open", "size": 16, "color": _LOW_TO_HIGH[-1][1], "line": line}
-        traces.append(_dots(x[own], y[own], texts[own], ids[own], ring))
-        traces[-1]["name"] = style.ink(style.wrap(style.capitalised(marked.name), 24, 1))
+    texts, is_apart = _hovers(shift, names, feature, column, values, sides), np.isnan(x)
+    x = np.where(is_apart, _jitter(len(x)), x)
+    series = [
+        (group, sides == side, style.side_marker(side, 5) | {"opacity": (0.9, 0.6)[side]})
+        for side, group in enumerate((names.p, names.q))
+    ]
+    if marked:
+        is_marked = ids == 2 * marked.position + marked.side
+        series.append((style.capitalised(marked.name), is_marked, _RING))
+    traces = []
+    for title, members, marker in series:
+        named = {"name": style.ink(style.wrap(title, 24, 1)), "legendgroup": title}
+        parts = {"x": members & ~is_apart, "x2": members & is_apart}
+        for count, on in enumerate(on for on in parts if parts[on].any()):
+            own, placing = parts[on], {"xaxis": on, "showlegend": count == 0}
+            traces.append(_dots(x[own], y[own], texts[own], ids[own], marker) | named | placing)
+    strip = {"xaxis": axis | {"domain": [0, 0.87]}, "xaxis2": _MISSING_AXIS}
     return style.figure(
         traces,
         f"Scatter of the SHAP value of {name} against its value, in {names.p} and {names.q}.",
         HEIGHT - 56,
-        xaxis=axis,
         yaxis=_value_axis(shift, names),
-        annotations=notes,
         showlegend=True,
+        **(strip if is_apart.any() else {"xaxis": axis}),
     )
 
 
@@ -158,22 +178,21 @@ def _value_axis(shift: FeatureShift, names: Names) -> Spec:
     return axis | {"zeroline": True, "zerolinecolor": style.faded(style.NEUTRAL, 0.6)}
 
 
-def _positions(column: pd.Series, names: Names) -> tuple[np.ndarray, Spec, list[Spec]]:
-    """Where each cell goes along the x axis; the axis; and its notes."""
+def _positions(column: pd.Series, names: Names) -> tuple[np.ndarray, Spec]:
+    """Where each cell goes along the x axis, NaN for a missing number; and the axis."""
     title, kind = names.column(str(column.name)), kind_of(column)
-    jitter = np.random.default_rng(0).uniform(-0.28, 0.28, len(column))
     texts = write_cells(column, names)
     counts = Counter(texts)
-    if kind == "category" or len(counts) <= _MOST_LABELS or column.isna().all():
+    if kind == "category" or len(counts) <= _MOST_LABELS:
         labels = [label for label, _ in counts.most_common(_MOST_LABELS)]
         if kind != "category":
             labels = list(dict.fromkeys(texts[row] for row in np.argsort(as_numbers(column))))
         place = {label: at for at, label in enumerate(labels)}
-        x = np.array([place.get(text, len(labels)) for text in texts]) + jitter
+        x = np.array([place.get(text, len(labels)) for text in texts]) + _jitter(len(texts))
         labels += ["all others"] * (len(counts) > len(labels))
         ticks = {"tickvals": list(range(len(labels))), "showgrid": False}
         ticks["ticktext"] = [style.wrap(label, 14, 2) for label in labels]
-        return x, ticks | style.titled(title), []
+        return x, ticks | style.titled(title)
 
     x = as_numbers(column) / (1000 if kind == "date" else 1)  # Plotly counts milliseconds.
     finite = x[np.isfinite(x)]
@@ -184,12 +203,11 @@ def _positions(column: pd.Series, names: Names) -> tuple[np.ndarray, Spec, list[
     if ((x < low) | (x > high)).any():
         title += " (extremes drawn at the edge)"
     axis = style.titled(title) | ({"type": "date"} if kind == "date" else {"nticks": 7})
-    if not np.isnan(x).any():
-        return x.clip(low, high), axis, []
-    width = (high - low) / 10
-    x = np.where(np.isnan(x), high + width * (1.2 + jitter), x.clip(low, high))
-    return (
-        x,
-        axis,
-        [style.note(style.soft(MISSING), high + 1.2 * width, 1, yref="paper", yshift=16)],
-    )
+    distinct = np.unique(finite)
+    if len(distinct) <= 4 * _MOST_LABELS:  # Dots on few values would hide each other.
+        return x.clip(low, high) + _jitter(len(x)) * np.diff(distinct).min(), axis
+    return x.clip(low, high), axis
+
+
+def _jitter(count: int) -> np.ndarray:
+    return np.random.default_rng(0).uniform(-0.28, 0.28, count)

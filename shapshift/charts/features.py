@@ -28,7 +28,8 @@ def shift_waterfall(shift: FeatureShift, names: Names, selected: int | None = No
         error = f"±{scale.amount(shift.margin[feature])}" if shift.margin[feature] else ""
         means = f"Mean SHAP value: {before} in {names.p}, {after} in {names.q}"
         hover = style.hover(name, f"Change: {scale.change(change)} {error}", means)
-        figures = [_signed(change, scale), *([style.soft(style.escape(error))] if error else [])]
+        amount = _signed(change, scale, abs(change) > shift.margin[feature])
+        figures = [amount, *([style.soft(style.escape(error))] if error else [])]
         steps.append(Row(feature_label(name), figures, hover, feature))
     values, margins = shift.change[shown].tolist(), shift.margin[shown].tolist()
     clear = [abs(value) > margin for value, margin in zip(values, margins, strict=True)]
@@ -38,10 +39,13 @@ def shift_waterfall(shift: FeatureShift, names: Names, selected: int | None = No
     ends = [
         _end_row(n, scale.level(m)) for n, m in zip((names.p, names.q), shift.means, strict=True)
     ]
-    title = f"Mean {shift.measure.noun}"
-    alt = f"Waterfall of the change in the mean {shift.measure.noun}, by feature. " + " ".join(
-        f"{names.column(shift.columns[feature])}: {scale.change(shift.change[feature])}."
-        for feature in shown[:3]
+    title = style.capitalised(shift.measure.of_groups(names))
+    alt = (
+        f"Waterfall of the change in the {shift.measure.of_groups(names)}, by feature. "
+        + " ".join(
+            f"{names.column(shift.columns[feature])}: {scale.change(shift.change[feature])}."
+            for feature in shown[:3]
+        )
     )
     rows = Rows([ends[0], *steps, ends[1]])
     traces, axis = _walk(rows, shift.means[0], values, clear, margins, scale, title)
@@ -52,7 +56,7 @@ def row_waterfall(
     row: RowValues, shift: FeatureShift, names: Names, selected: int | None = None
 ) -> Figure:
     """From the bias to one row's prediction."""
-    scale, title = shift.row_scale(names), style.capitalised(shift.measure.noun)
+    scale, title = shift.row_scale(names), style.capitalised(shift.measure.of_rows(names))
     shown, folded = _fold(np.argsort(-np.abs(row.values[:-1]), kind="stable"))
     steps, said = [], []
     for feature in shown:
@@ -71,7 +75,7 @@ def row_waterfall(
     traces, axis = _walk(rows, row.values[-1], values, [True] * len(shown), [], scale, title)
     traces[-2]["marker"] = {"color": style.NEUTRAL, "symbol": "diamond", "size": 11}
     traces[-1]["marker"] = style.side_marker(row.side, 14)
-    alt = f"Waterfall of the {shift.measure.noun} for {row.name}. {' '.join(said[:3])}"
+    alt = f"Waterfall of the {shift.measure.of_rows(names)} for {row.name}. {' '.join(said[:3])}"
     return rows.figure(traces, alt, axis, selected)
 
 
@@ -113,8 +117,9 @@ def _fold(ranked: np.ndarray) -> tuple[list[int], list[int]]:
     return ranked[:count].tolist(), ranked[count:].tolist()
 
 
-def _signed(value: float, scale: Scale) -> str:
-    mark = style.direction_mark(value) if scale.amount(value) != scale.amount(0) else ""
+def _signed(value: float, scale: Scale, is_clear: bool = True) -> str:
+    is_marked = is_clear and scale.amount(value) != scale.amount(0)
+    mark = style.direction_mark(value) if is_marked else ""
     return mark + style.ink(style.escape(scale.change(value)))
 
 

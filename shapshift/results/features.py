@@ -21,7 +21,14 @@ class Measure:
     """The number that a row's SHAP values add up to."""
 
     kind: str  # as `Scorer.kind`
-    noun: str  # "log-odds of default"
+    name: str  # as `Scorer.name`: "mean log-odds of default"
+    is_explained: bool  # whether it is the explanation's output, which the user may have named
+
+    def of_groups(self, names: Names) -> str:
+        return (self.is_explained and names.output) or self.name
+
+    def of_rows(self, names: Names) -> str:
+        return self.of_groups(names).removeprefix("mean ")
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,7 +120,7 @@ class FeatureShift:
             sizes = self.change if self.is_comparable else np.fmax(*self._importances)
             change = float(np.abs(sizes).max(initial=0))
         level = float(np.fmax(*np.abs(self.means)))
-        unit = None if self.measure.kind == "margin" else names.unit
+        unit = names.unit if self.measure.is_explained else None
         return Scale.of(self.measure.kind, unit, np.nan_to_num(level), change)
 
     def row_scale(self, names: Names) -> Scale:
@@ -127,7 +134,7 @@ class FeatureShift:
 
 def headline(shift: FeatureShift, names: Names, subgroup: str | None = None) -> tuple[str, str]:
     """How the mean moved, and which feature carries most of that."""
-    scale, noun = shift.scale(names), shift.measure.noun
+    scale, output = shift.scale(names), shift.measure.of_groups(names)
     if not shift.is_comparable:
         absent = " or ".join(
             n for n, g in zip((names.p, names.q), shift.groups, strict=True) if not g.used
@@ -137,7 +144,7 @@ def headline(shift: FeatureShift, names: Names, subgroup: str | None = None) -> 
     opening = "In a sample, the" if shift.is_sample else "The"
     if subgroup:
         opening = f"Among {'a sample of the ' * shift.is_sample}rows where {subgroup}, the"
-    moved = f"{opening} mean {noun} went from {before} in {names.p} to {after} in {names.q}."
+    moved = f"{opening} {output} went from {before} in {names.p} to {after} in {names.q}."
     is_clear = np.abs(shift.change) > np.maximum(shift.margin, 1e-12 * max(np.abs(shift.means)))
     top = shift.by_change[0]
     if not is_clear[top]:

@@ -7,10 +7,11 @@ import operator
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic, lower_cast, models, overload, register_model
+from numba import extending, types
+from numba.extending import lower_cast, models, overload, register_model
 
 LANES = 16
+intrinsic: Any = extending.intrinsic  # Callers omit the typing context, which mypy cannot know.
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 
 

@@ -75,10 +75,12 @@ class TreeShap:
         self._router, self._mixes = router, np.asarray(mixes, np.float64)
         self._columns, self.column_count = np.asarray(columns, np.int64), column_count
         self._paths = paths = _Paths(
-            *np.ones((2, len(cover))),
-            np.zeros(len(cover), np.int64),
-            np.ones(len(cover)),
-            *np.zeros((2, len(forest.trees)), np.int64),
+            share=np.ones(len(cover)),
+            passing=np.ones(len(cover)),
+            last_test=np.zeros(len(cover), np.int64),
+            weight=np.ones(len(cover)),
+            depth=np.zeros(len(forest.trees), np.int64),
+            distinct=np.zeros(len(forest.trees), np.int64),
         )
         _trace_paths(nodes, cover, forest.feature_count, paths)
         self._point_counts = (paths.distinct + 1) // 2
@@ -214,7 +216,7 @@ def _explain(
                 left, right = first + nodes.children[node, 0], first + nodes.children[node, 1]
                 left_ends = nodes.children[left, 0] == nodes.children[left, 1]
                 right_ends = nodes.children[right, 0] == nodes.children[right, 1]
-                share, feature = paths.share[node], np.int64(nodes.feature[node])
+                share, feature = paths.share[node], int(nodes.feature[node])
                 slot = 2 * depth + 2
 
                 if side == 0:  # Arriving: test the rows.

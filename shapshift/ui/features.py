@@ -65,10 +65,11 @@ class View:
 
         def compute() -> FeatureShift:
             members = [tree.members(node, table)[0] for table in study.tables] if node else None
-            with progress_bar() as progress:
-                return study.shift(members, progress)
+            return study.shift(members, progress)
 
-        shift = space.memo(("features", classes, tuple(tree.path(node))), compute)
+        # The bar's place is kept on every run, or the charts below it would move and be rebuilt.
+        with progress_bar() as progress:
+            shift = space.memo(("features", classes, tuple(tree.path(node))), compute)
         return View(space, study, shift, node, classes)
 
     def _key(self, name: str) -> str:
@@ -114,11 +115,12 @@ class View:
 
     def _scale_note(self) -> str | None:
         finding, measure = self.space.explanation, self.shift.measure
-        if finding.setting.output_name.removeprefix("mean ") == measure.noun:
+        if measure.is_explained:
             return None
         return (
-            f"This page measures the {measure.noun}, in which the features' parts add up, so its "
-            f"figures differ from the Explanation page's {finding.output_name}."
+            f"This page measures the {measure.of_rows(finding.names)}, in which the features' "
+            f"parts add up, so its figures differ from the Explanation page's "
+            f"{finding.output_name}."
         )
 
     def shift_panel(self) -> None:

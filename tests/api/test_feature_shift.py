@@ -88,7 +88,7 @@ def test_a_samples_interval_covers_the_whole_tables_change(forest, monkeypatch):
 def test_a_booster_is_explained_in_log_odds_of_the_chosen_class():
     model = xgboost.XGBClassifier(n_estimators=3, n_jobs=1).fit(P[INPUTS], TARGET > 0)
     shift = study_of(model, output="label", classes=0).shift()
-    assert shift.measure.noun == "log-odds of class 0"
+    assert shift.measure.name == "mean log-odds of class 0"
     margin = model.predict(Q[INPUTS], output_margin=True).mean()
     assert shift.means[1] == pytest.approx(-margin, abs=1e-5)
 
@@ -105,11 +105,11 @@ def test_any_other_model_is_estimated_on_a_sample(monkeypatch):
     def model(table):
         return 2 * table.b + 3 * (table.kind == "x")
 
-    monkeypatch.setattr(feature_shift, "PERMUTED_ROWS", 25)
+    monkeypatch.setattr(feature_shift, "PERMUTED_ROWS", 65)
     state, reports = np.random.get_state()[1].copy(), []  # noqa: NPY002
     study = study_of(model)
     shift = study.shift(progress=lambda done, text: reports.append(done))
-    assert reports == sorted(reports) and len(reports) == 51 and reports[-1] == 1
+    assert reports == sorted(reports) and len(reports) == 7 and reports[-1] == 1
     np.testing.assert_array_equal(np.random.get_state()[1], state)  # noqa: NPY002
     assert shift.is_sample and not shift.is_exact
     values, cells = pd.DataFrame(shift.q.values[:, :-1], columns=shift.columns), shift.q.cells
@@ -121,8 +121,18 @@ def test_any_other_model_is_estimated_on_a_sample(monkeypatch):
 
 def test_a_slow_models_sample_ends_early(monkeypatch):
     monkeypatch.setattr(feature_shift, "_PERMUTING_SECONDS", 1e-12)
-    monkeypatch.setattr(feature_shift, "_LEAST_ROWS", 3)
-    assert study_of(lambda table: table.b).shift().q.used == 3
+    assert study_of(lambda table: table.b).shift().q.used == 32
+
+
+def test_rows_whose_mixtures_have_no_score_are_left_out():
+    def model(table):
+        return table.b.mask((table.a > 3) & (table.c < 3))
+
+    odd = Q[:40].copy()
+    odd.loc[:4, ["a", "c"]] = 4.0
+    shift = study_of(model, P[:40], odd).shift()
+    assert (shift.q.size, shift.q.used) == (40, 35)
+    assert shift.means[1] == pytest.approx(odd.b[5:].mean())
 
 
 def test_a_column_of_scores_says_what_it_needs():

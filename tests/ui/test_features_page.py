@@ -26,14 +26,13 @@ TARGET = P.a + 2 * P[MARKUP]
 FOREST = RandomForestRegressor(3, max_depth=3, random_state=0).fit(P, TARGET)
 
 
-def page(model, p=P, q=Q, route=None, node=None, **options):
+def page(model, p=P, q=Q, route=None, **options):
     names, options = Names("before", "after"), Options(**options)
     analysis = Analysis(model, p, q, options, names)
     explanation = analysis.explain(route or Route("surrogate"))
     space = Workspace(
         Work(options=options, names=names, analysis=analysis, explanation=explanation)
     )
-    space.node = node
     app = AppTest.from_file(str(APP_HOME / "pages" / "features.py"), default_timeout=60)
     app.session_state["workspace"] = lambda: space
     return rerun(app), space
@@ -88,8 +87,9 @@ def test_a_subgroup_narrows_the_page():
 def test_a_subgroup_of_one_side_only():
     tree = FOREST.estimators_[0]
     p, q = (table.to_numpy() for table in (P, Q[Q[MARKUP] > 1]))
-    app, _ = page(tree, p, q, Route("tree"), node=1)
-    assert "no rows in after" in said(app)
+    app, _ = page(tree, p, q, Route("tree"))
+    app.selectbox[0].set_value(1)
+    assert "no rows in after" in said(rerun(app))
     assert len(charts(app)) == 4
 
 
