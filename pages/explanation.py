@@ -9,6 +9,7 @@ from shapshift.ui.subgroup import open_subgroup, opened_subgroup
 
 space = require_explanation()
 finding, selected = space.explanation, opened_subgroup(space)
+has_factors = len(finding.ranked) > 0
 
 with st.container(horizontal=True, vertical_alignment="center"):
     heading("Why did it move?", parts.subject(space))
@@ -23,18 +24,22 @@ parts.tiles(finding)
 with panel(
     "From one mean to the other",
     "Each bar is what a change in one subgroup's share did to the mean, with its 95% interval. "
-    "Hollow bars could be noise. Click a row to look inside.",
+    "Hollow bars could be noise. Click a row to look inside."
+    if has_factors
+    else "No subgroup's share is used here, so one step covers the whole difference.",
 ):
     chart(waterfall(finding, selected), "waterfall", open_subgroup)
 
 with panel(
     "The subgroups",
     "Each split shows the share of its rows that answer yes, in each group. "
-    "Each leaf shows its rows' mean. Click a box to look inside.",
+    "Each leaf shows its rows' mean. Click a box to look inside."
+    if has_factors
+    else "Each group's mean, over all its rows.",
 ):
     parts.tree(space, selected)
 
-if len(finding.ranked):
+if has_factors:
     with panel("Every factor", "Largest first, the unclear ones too. Click a row to look inside."):
         parts.factor_table(space)
 

@@ -1,5 +1,6 @@
 import streamlit as st
 
+from shapshift.results.figures import FALSE_ALARMS
 from shapshift.ui import routes
 from shapshift.ui import trees as parts
 from shapshift.ui.components import heading, next_step, require_analysis
@@ -20,11 +21,14 @@ with panel(
     "subgroups cancel, so it is harder to flatter. Low figures make a tree complete, not true.",
 ):
     parts.route_table(space)
+    if has_shift and space.explanation.p_value >= FALSE_ALARMS:
+        st.caption("The shift is within noise, so percentages of it say little.")
     if not trees:
         st.caption("The model has no trees that ShapShift can read, so all of these are grown.")
 
 if not has_shift:
     st.info("The two means are the same, so there is no shift for trees to compete over.")
+    next_step("data", "Compare other groups")
     st.stop()
 
 if trees > 1:

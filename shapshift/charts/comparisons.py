@@ -109,7 +109,7 @@ def size_lines(curve: pd.DataFrame, gross: bool, in_use: str | None = None) -> F
                     "line": {"width": 0},
                 }
             }
-            | {"line": {"color": colour, "dash": dash}}
+            | {"line": {"color": colour, "dash": dash}, "cliponaxis": False}
             | style.hovering(labels)
             | style.clickable(marks)
         )

@@ -18,7 +18,7 @@ def factor_label(finding: Finding, node: int) -> list[str]:
     before, after = write_shares(*finding.shares[:, node])
     context = f"where {finding.subgroup(node)}" if node else "of all rows"
     weight = "<b>{}</b>" if finding.figures.clear[node] else "{}"
-    condition = style.wrapped_lines(finding.condition(node), LABEL_WIDTH, 2)
+    condition = style.wrapped_lines(finding.condition(node), LABEL_WIDTH)
     detail = style.wrapped_lines(f"{before} → {after} {context}", LABEL_WIDTH + 6, 3)
     return [*(style.ink(weight.format(line)) for line in condition), *map(style.soft, detail)]
 

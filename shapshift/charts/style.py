@@ -39,7 +39,10 @@ CONFIG: Spec = {
 
 # From best to worst: between words with comparisons kept whole, before a sign, in_a_name, anywhere.
 _BREAKS = tuple(
-    map(re.compile, (r"(?<=[^<>≤≥] )(?![<>≤≥])", r"(?<=[^<>≤≥] )", r"(?<=[ _./-])", r"(?<=.)"))
+    map(
+        re.compile,
+        (r"(?<= )(?<! [<>≤≥] )(?![<>≤≥] )", r"(?<= )(?<! [<>≤≥] )", r"(?<=[ _./-])", r"(?<=.)"),
+    )
 )
 _AXIS: Spec = {
     "automargin": True,
@@ -83,7 +86,8 @@ def figure(traces: Sequence[Spec], alt: str, height: float = 320, **layout: Any)
     Plotly's validation takes far longer than drawing, so it is left to the tests. Without it,
     properties must be nested in full: `{"marker": {"color": ...}}`, never `marker_color`.
     """
-    axes = {name: _AXIS | layout.get(name, {}) for name in ("xaxis", "yaxis")}
+    names = {"xaxis", "yaxis", *(name for name in layout if name[1:5] == "axis")}
+    axes = {name: _AXIS | layout.get(name, {}) for name in sorted(names)}
     own = {"height": round(height), "meta": {"alt": alt}}
     return Figure({"data": list(traces), "layout": _LAYOUT | layout | axes | own}, _validate=False)
 
@@ -188,10 +192,10 @@ def titled(text: str) -> Spec:
 def output_axis(scale: Scale, title: str = "", change: bool = False) -> Spec:
     """An axis for means, or for their differences, already multiplied by `scale.multiplier`."""
     is_percent = scale.level_suffix == "%" and not change
-    unit = "" if is_percent else scale.change_suffix.strip()
+    # Plotly would write a currency sign before the minus, so it goes in the title.
+    unit = "" if is_percent else scale.change_suffix.strip() or scale.prefix
     title = f"{title} ({unit})" if title and unit else title or unit
     return {
-        "tickprefix": escape(scale.prefix),
         "ticksuffix": "%" if is_percent else "",
         "exponentformat": "B" if scale.decimals == 0 else "none" if scale.decimals < 7 else "e",
         "nticks": 6,

@@ -17,7 +17,7 @@ _MOST_TICKS = 8
 _MOST_DOTS = 120  # periods, beyond which they are drawn as a line alone
 _STEPS = {"M": (1, 2, 3, 6, 12), "Q": (1, 2, 4), "D": (1, 2, 7, 14, 28)}
 # Heights, in pixels.
-_MEANS, _STACK, _STRIP, _TITLE, _TICKS = 170, 190, 44, 58, 24
+_MEANS, _STACK, _STRIP, _TITLE, _TICKS = 170, 190, 44, 64, 26
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +49,7 @@ def timeline_chart(history: History, selected: int | None = None) -> Figure:
     ]
     titles = (
         f"{style.capitalised(history.peak.output_name)}, with its 95% interval",
-        f"The shift from {history.reference_name}, by factor",
+        f"The shift against {history.reference_name}, by factor",
         "When each factor is clear of noise",
     )
     layout: Spec = {"annotations": _strip_labels(factors), "shapes": []}
@@ -59,12 +59,12 @@ def timeline_chart(history: History, selected: int | None = None) -> Figure:
         own = "" if panel == 0 else panel + 1
         on = {"xaxis": f"x{own}", "yaxis": f"y{own}"}
         domain = [max(tops[panel] - height / total, 0), tops[panel]]
-        layout[f"xaxis{own}"] = style._AXIS | _time_axis(history) | {"anchor": f"y{own}"}
-        layout[f"yaxis{own}"] = (
-            style._AXIS
-            | axes[panel]
-            | {"range": ranges[panel], "domain": domain, "anchor": f"x{own}"}
-        )
+        layout[f"xaxis{own}"] = _time_axis(history) | {"anchor": f"y{own}"}
+        layout[f"yaxis{own}"] = axes[panel] | {
+            "range": ranges[panel],
+            "domain": domain,
+            "anchor": f"x{own}",
+        }
         layout["annotations"].append(
             style.note(style.ink(f"<b>{style.wrap(titles[panel], 80, 1)}</b>"), 0, tops[panel])
             | {
@@ -160,8 +160,9 @@ def _stacked(history: History, stack: list[_Series], lengths: np.ndarray) -> lis
             | {"type": "bar", "y": length[at].tolist(), "base": base[at].tolist(), "marker": marker}
             | {"width": 1 if is_dense else 0.7, "name": style.escape(series.name)}
         )
-    size = min(max(400 / len(history.index), 2), 8)
+    size = min(max(400 / len(history.index), 2), 10)
     marker = {"symbol": "diamond", "size": size, "color": style.Q_COLOUR}
+    marker["line"] = {"color": "#FFFFFF", "width": size / 7}
     total = {
         "type": "scatter",
         "mode": "markers",

@@ -1,6 +1,5 @@
 """The tree of subgroups: each side's share on every split, and its mean on every leaf."""
 
-import math
 from dataclasses import dataclass, field
 
 from plotly.graph_objects import Figure
@@ -46,9 +45,11 @@ def tree_diagram(
     Each card holds its node in `customdata[0]`. No text overlaps at widths from 680 pixels.
     """
     layout, drawing = tree_layout(finding, unfolded, least_rows), _Drawing()
+    slots = max(layout.right - layout.left, _LEAST_SLOTS)
+    zoom = min(MOST_SLOTS / slots, _MOST_ZOOM)  # A small tree has room for larger, longer lines.
+    characters = int(_SPLIT_CHARACTERS * MOST_SLOTS / slots / zoom)
     titles = {
-        node: style.wrapped_lines(finding.condition(node), _SPLIT_CHARACTERS)
-        for node in layout.opened
+        node: style.wrapped_lines(finding.condition(node), characters, 4) for node in layout.opened
     }
     heights = {node: _height(finding, node, titles.get(node)) for node in layout.places}
     tops = [0.0]
@@ -64,11 +65,7 @@ def tree_diagram(
         paint = _paint(finding, node, node in titles, node == selected)
         drawing.cards.append((node, x - width / 2, width, tops[level], heights[node], *paint))
     edges = _edges(drawing, finding, layout, tops, heights)
-    middle, half = (
-        (layout.left + layout.right) / 2,
-        max(layout.right - layout.left, _LEAST_SLOTS) / 2,
-    )
-    zoom = min(MOST_SLOTS / (2 * half), _MOST_ZOOM)
+    middle, half = ((layout.left + layout.right) / 2, slots / 2)
     key = _key(finding, layout)
     top, bottom = 14 + style.LINE_HEIGHT * len(key), tops[-1] - _LEVEL_GAP + 4
     return style.figure(
@@ -113,8 +110,10 @@ def _write_leaf(drawing: _Drawing, finding: Finding, node: int, x: float, top: f
     scale, y = finding.scale, top + _PADDING + _LINE / 2
     unit = "" if scale.level_suffix == "%" else scale.level_suffix
     means = [
-        "no rows" if math.isnan(mean) else scale.level(mean).removesuffix(unit)
-        for mean in finding.figures.mean[:, node]
+        scale.level(mean).removesuffix(unit) if rows else "no rows"
+        for mean, rows in zip(
+            finding.figures.mean[:, node], finding.figures.rows[:, node], strict=True
+        )
     ]
     size = 12 * min(1, _LEAF_CHARACTERS / (1 + max(map(len, means))))
     hidden = (branch_end(finding.tree, node) - node) // 2

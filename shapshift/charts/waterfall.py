@@ -15,7 +15,7 @@ from shapshift.tables.writing import counted
 
 
 def waterfall(
-    finding: Finding, selected: int | None = None, most_bars: int = 8, least_rows: int = 0
+    finding: Finding, selected: int | None = None, most_bars: int = 12, least_rows: int = 0
 ) -> Figure:
     """The smallest factors fold into one bar beyond `most_bars`.
 
@@ -32,7 +32,7 @@ def waterfall(
     steps = [factor_row(finding, node) for node in nodes]
     if len(folded):
         values.append(float(figures.value[folded].sum()))
-        clear.append(False)
+        clear.append(bool(figures.clear[folded].any()))
         steps.append(_folded_row(finding, folded))
     rows = Rows([_mean_row(finding, 0), *steps, _unexplained_row(finding), _mean_row(finding, 1)])
     lengths = (multiplier * np.array([*values, finding.unexplained])).tolist()
@@ -48,9 +48,11 @@ def waterfall(
         rows.whiskers(known, [ends[at] for at in known], [margins[at - 1] for at in known], 16),
         *mean_points(rows, ends),
     ]
-    if finding.p_value >= FALSE_ALARMS and math.isfinite(figures.shift_margin):
+    if finding.p_value >= FALSE_ALARMS and 0 < figures.shift_margin < math.inf:
         # Zooming in on a difference that is only noise would make it look large.
-        reach += [ends[0] + sign * multiplier * figures.shift_margin for sign in (-1, 1)]
+        band = [ends[0] + sign * multiplier * figures.shift_margin for sign in (-1, 1)]
+        reach += band
+        traces.append(_noise_band(rows, *band))
     axis = style.output_axis(finding.scale, style.capitalised(finding.output_name))
     axis["range"] = style.padded_range([*ends, *reach])
     return rows.figure(traces, _alt(finding, nodes), axis, selected)
@@ -101,6 +103,21 @@ def connectors(rows: Rows, ends: list[float]) -> Spec:
         y += [rows.y[at] + 8, rows.y[at + 1] - 8, None]
     line = {"color": style.faded(style.NEUTRAL, 0.8), "width": 1, "dash": "2px,2px"}
     return {"type": "scatter", "mode": "lines", "x": x, "y": y, "line": line, "hoverinfo": "skip"}
+
+
+def _noise_band(rows: Rows, low: float, high: float) -> Spec:
+    bottom = sum(rows.heights)
+    return {
+        "type": "scatter",
+        "mode": "none",
+        "x": [low, high, high, low],
+        "y": [0, 0, bottom, bottom],
+        "fill": "toself",
+        "fillcolor": style.faded(style.NEUTRAL, 0.12),
+        "name": style.ink("How far noise alone could move it"),
+        "showlegend": True,
+        "hoverinfo": "skip",
+    }
 
 
 def mean_points(rows: Rows, ends: list[float]) -> list[Spec]:

@@ -101,11 +101,17 @@ def faithful(space: Workspace) -> None:
     found = space.memo(
         ("faithfulness", space.revision, backward), lambda: faithfulness(finding, backward)
     )
-    with st.grid(2, min_column_width=340):
+    if len(finding.ranked) == 1:
+        claimed = (-1 if backward else 1) * finding.figures.value[0]
+        moved, due = map(finding.scale.change, (found.effects[0], claimed))
+        st.markdown(literal(f"The mean moves by {moved}, where the one factor says {due}."))
+        return
+    has_curves = finding.p_value < FALSE_ALARMS
+    with st.grid(1 + has_curves, min_column_width=340):
         with st.container():
             _agreement(finding, found, backward)
             chart(charts.faithfulness_chart(finding, found, backward), "faithfulness")
-        if len(finding.ranked) > 1 and finding.p_value < FALSE_ALARMS:
+        if has_curves:
             with st.container():
                 tile(
                     "Strongest first, against weakest first",

@@ -19,7 +19,8 @@ from shapshift.ui.panels import chart, tile
 from shapshift.ui.subgroup import open_subgroup
 from shapshift.ui.workspace import Workspace
 
-_ROW_HEIGHT, _ROWS_IN_VIEW = 50, 10
+_SHORT_TEXT = 30  # characters
+_SHORT_ROW, _TALL_ROW, _MOST_HEIGHT = 36, 66, 560  # pixels; Streamlit wraps text in rows over 64
 
 
 def subject(space: Workspace) -> str:
@@ -35,34 +36,35 @@ def headline(finding: Finding) -> None:
     if alerts := _said(sentences, "alert"):
         st.warning(literal(alerts), icon=":material/warning:")
     factors = [sentence for sentence in sentences if sentence.role == "factor"]
-    more = _said([*factors[1:], *(s for s in sentences if s.role == "rest")], "factor", "rest")
     parts = [
         _paragraph("shift", _said(sentences, "shift")),
-        *(_lead(finding, sentence) for sentence in factors[:1]),
-        _paragraph("more", more),
+        *(_factor(finding, each, "more" if at else "lead") for at, each in enumerate(factors)),
+        _paragraph("more", _said(sentences, "rest")),
         _paragraph("note", _said(sentences, "note")),
     ]
     st.html(f'<div class="story">{"".join(parts)}</div>')
 
 
-def _said(sentences: list[Sentence], *roles: str) -> str:
-    return " ".join(sentence.text for sentence in sentences if sentence.role in roles)
+def _said(sentences: list[Sentence], role: str) -> str:
+    return " ".join(sentence.text for sentence in sentences if sentence.role == role)
 
 
 def _paragraph(kind: str, text: str) -> str:
     return f'<p class="{kind}">{html.escape(text)}</p>' if text else ""
 
 
-def _lead(finding: Finding, sentence: Sentence) -> str:
+def _factor(finding: Finding, sentence: Sentence, kind: str) -> str:
     claim, joint, effect = map(html.escape, sentence.text.rpartition(", which"))
     colour = direction_colour(finding.figures.value[sentence.node])
-    return f'<p class="lead" style="border-color:{colour}"><b>{claim}</b>{joint}{effect}</p>'
+    return (
+        f'<p class="factor {kind}" style="border-color:{colour}"><b>{claim}</b>{joint}{effect}</p>'
+    )
 
 
 def tiles(finding: Finding) -> None:
     scale, figures, names = finding.scale, finding.figures, finding.names
     has_moved = finding.p_value < FALSE_ALARMS
-    with st.grid(4, min_column_width=150):
+    with st.grid(4, min_column_width=150, key="tiles"):
         for side, (name, role) in enumerate(
             ((f"○ {names.p}", "reference group, P"), (f"● {names.q}", "comparison group, Q"))
         ):
@@ -73,7 +75,7 @@ def tiles(finding: Finding) -> None:
         tile(
             "Shift",
             scale.change(finding.shift),
-            doubt if has_moved else "within noise",
+            doubt if has_moved else "within noise" if finding.shift else "none at all",
             "The second mean less the first, with half the width of its 95% interval.",
         )
         tile(
@@ -105,18 +107,20 @@ def factor_table(space: Workspace) -> None:
 
     share, config = {"min_value": 0, "max_value": 100, "format": "%.1f%%"}, st.column_config
     unit = scale.change_suffix.strip() or scale.prefix
+    longest = max(table[column].str.len().max() for column in ("condition", "given"))
+    row_height = _TALL_ROW if longest > _SHORT_TEXT else _SHORT_ROW
     st.dataframe(
         table,
         hide_index=True,
-        row_height=_ROW_HEIGHT,
-        height=min(len(table), _ROWS_IN_VIEW) * _ROW_HEIGHT + 38,
+        row_height=row_height,
+        height=min(len(table) * row_height + 38, _MOST_HEIGHT),
         key=key,
         on_select=clicked,
         selection_mode="single-cell",
         alt="Every factor, largest first",
         column_config={
             "condition": config.TextColumn("Condition", width=210),
-            "given": config.TextColumn("Among rows where", width=300),
+            "given": config.TextColumn("Among rows where", width=280),
             "p": config.NumberColumn(f"Share in {names.p}", **share),
             "q": config.NumberColumn(f"Share in {names.q}", **share),
             "value": config.NumberColumn(
@@ -133,9 +137,9 @@ def factor_table(space: Workspace) -> None:
 def _factors(finding: Finding) -> pd.DataFrame:
     factors, scale = finding.factors, finding.scale
     return factors[["condition", "given"]].assign(
-        p=100 * factors["p"],
-        q=100 * factors["q"],
         value=(scale.multiplier * factors["value"]).round(scale.decimals) + 0,
         interval=[interval(finding, node) for node in finding.ranked],
         certainty=factors["clear"].map({True: "clear", False: NOT_CLEAR}),
+        p=100 * factors["p"],
+        q=100 * factors["q"],
     )

@@ -118,8 +118,7 @@ def sizes(space: Workspace) -> None:
         method, leaves = mark.split()
         _want(Route(method, int(leaves)))
 
-    route = space.route
-    in_use = f"{route.method} {space.explanation.tree.leaf_count}"
+    in_use = f"{space.route.method} {space.explanation.tree.leaf_count}"
     with st.grid(2, min_column_width=380):
         for gross in (False, True):
             chart(size_lines(curve, gross, in_use), f"sizes {gross}", clicked)

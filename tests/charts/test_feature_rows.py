@@ -27,6 +27,7 @@ CELLS = pd.DataFrame(
 
 def group():
     values = rng.normal(size=(ROWS, CELLS.shape[1] + 1))
+    values[:, -1] = 5
     means = values.mean(axis=0), abs(values).mean(axis=0), values.var(axis=0) / ROWS
     return GroupValues(1000, ROWS, *means, np.arange(ROWS), values, CELLS)
 
