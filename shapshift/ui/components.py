@@ -8,6 +8,7 @@ from itertools import count
 from typing import Any, NoReturn
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from shapshift.api.options import Progress
 from shapshift.charts.style import CONFIG
@@ -124,24 +125,26 @@ def attempt(change: Callable[[Progress], Any], rerun: bool = True) -> bool:
     return True
 
 
-def take_upload(files: Sequence[Any], take: Callable[[Progress], Any]) -> None:
-    """As `attempt`. A refused file stays in its uploader, and is not read again on each click."""
-    identity = [file.file_id for file in files]
-    refused, error = st.session_state.get("refused upload", (None, None))
-    if refused == identity:
-        show_error(error)
+def uploaders(labels: Sequence[str], take: Callable[..., Any], **more: Any) -> None:
+    """Calls `take(files, progress)` once each uploader has a file, and then empties them."""
+    state = st.session_state
+    turn = state.setdefault("upload turn", 0)
+    files = [st.file_uploader(label, key=f"{label}-{turn}", **more) for label in labels]
+    if refusal := state.pop("upload refusal", None):
+        show_error(refusal)
+    if not all(files):
         return
-
-    def remembering(progress: Progress) -> None:
-        try:
-            take(progress)
-        except ShapShiftError as refusal:
-            # The traceback would keep all that was read.
-            bare = refusal if isinstance(refusal, PickleRefused) else ShapShiftError(str(refusal))
-            st.session_state["refused upload"] = identity, bare
-            raise
-
-    attempt(remembering)
+    try:
+        with progress_bar() as progress:
+            take(files, progress)
+    except ShapShiftError as error:
+        state["upload refusal"] = error
+    state["upload turn"] += 1
+    # Streamlit would keep every file until its tab closes, outside the memory budget.
+    context: Any = get_script_run_ctx()
+    for file in files:
+        context.uploaded_file_mgr.remove_file(context.session_id, file.file_id)
+    st.rerun()
 
 
 def change(step: Callable[..., Work], *arguments: Any) -> None:

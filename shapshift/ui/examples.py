@@ -1,24 +1,29 @@
 """The examples as finished work, made once and shared: work is never altered in place."""
 
+import math
 import threading
 
+import pandas as pd
+
 from shapshift.api.options import Options, Progress, no_progress
+from shapshift.models.binding import TARGET_ATTRIBUTE
+from shapshift.models.training import Trained
 from shapshift.results.names import Names
 from shapshift.tables.examples import Example
 from shapshift.ui.data import Data, Source
-from shapshift.ui.fitted import Recipe, train
+from shapshift.ui.fitted import Fitted, Recipe, train, training_columns
 from shapshift.ui.work import Work
 
 _lock = threading.Lock()
-finished: dict[str, Work] = {}
+_finished: dict[str, Work] = {}
 
 
 def example_work(example: Example, progress: Progress = no_progress) -> Work:
-    if example.key not in finished:
+    if example.key not in _finished:
         with _lock:
-            if example.key not in finished:
-                finished[example.key] = _finish(example, progress)
-    return finished[example.key]
+            if example.key not in _finished:
+                _finished[example.key] = _finish(example, progress)
+    return _finished[example.key]
 
 
 def _finish(example: Example, progress: Progress) -> Work:
@@ -30,5 +35,23 @@ def _finish(example: Example, progress: Progress) -> Work:
     names = Names(
         example.p_name, example.q_name, example.output_name, example.unit, example.column_names
     )
-    fitted = train(data, recipe, options, progress)
+    if example.model_leaves is None:
+        fitted = train(data, recipe, options, progress)
+    else:
+        features, set_aside = training_columns(data, recipe, options)
+        trained = _as_published(example, data.whole)
+        fitted = Fitted(trained.estimator, None, recipe, trained, features, set_aside)
     return Work(data, fitted, options, names=names).analysed(progress)
+
+
+def _as_published(example: Example, table: pd.DataFrame) -> Trained:
+    """The paper's own model, so that its readers find its figures."""
+    from sklearn.ensemble import RandomForestClassifier
+    from sklearn.tree import DecisionTreeRegressor
+
+    kind = {"forest": RandomForestClassifier, "tree": DecisionTreeRegressor}[example.model]
+    estimator = kind(max_leaf_nodes=example.model_leaves, random_state=0)
+    estimator.fit(table[list(example.features)], table[example.target])
+    setattr(estimator, TARGET_ATTRIBUTE, {"name": example.target})
+    note = "Trained on every row, as in the paper, so it has no held-out score."
+    return Trained(estimator, "", math.nan, (note,))

@@ -1,5 +1,6 @@
 """Model page: train a model, load one, or use a column of scores."""
 
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -10,7 +11,7 @@ from shapshift.models.formats import MAX_MODEL_BYTES
 from shapshift.models.loading import load_upload
 from shapshift.ui import changes
 from shapshift.ui.columns import set_aside
-from shapshift.ui.components import change, take_upload
+from shapshift.ui.components import change, uploaders
 from shapshift.ui.data import Data
 from shapshift.ui.fitted import Recipe
 from shapshift.ui.guesses import likely_score, likely_target, outcome_columns
@@ -93,17 +94,13 @@ def _size(space: Workspace, kind: str, recipe: Recipe) -> tuple[int | None, int 
 
 
 def _load(space: Workspace, data: Data) -> None:
-    file = st.file_uploader(
-        "A model: skops, XGBoost JSON or UBJ, LightGBM text, CatBoost or ONNX",
-        key=space.key("model"),
-        max_upload_size=MAX_MODEL_BYTES // 10**6,
-    )
+    label = "A model: skops, XGBoost JSON or UBJ, LightGBM text, CatBoost or ONNX"
+    uploaders([label], partial(_take, space), max_upload_size=MAX_MODEL_BYTES // 10**6)
     st.caption("Its inputs are matched to the table's columns by name.")
-    if file is not None:
-        take_upload([file], lambda progress: _take(space, file, progress))
 
 
-def _take(space: Workspace, file: Any, progress: Progress) -> None:
+def _take(space: Workspace, files: list[Any], progress: Progress) -> None:
+    (file,) = files
     progress(0.0, "Checking the file")
     VISITORS.require_room(space, _GROWTH * file.size)
     model = load_upload(file.getvalue(), file.name)

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -12,7 +13,7 @@ from shapshift.api.options import Progress
 from shapshift.tables.examples import EXAMPLES, Example
 from shapshift.tables.reading import AmbiguousColumn
 from shapshift.ui import changes
-from shapshift.ui.components import attempt, change, literal, take_upload
+from shapshift.ui.components import attempt, change, literal, uploaders
 from shapshift.ui.data import Source
 from shapshift.ui.examples import example_work
 from shapshift.ui.visitors import VISITORS
@@ -33,10 +34,7 @@ def upload_card(space: Workspace) -> None:
         )
         labels = ["Reference file (P)", "Comparison file (Q)"]
         labels = [f"A table: {FORMATS}"] if layout == _LAYOUTS[0] else labels
-        # The key changes once the files are taken, which makes Streamlit drop its copies.
-        files = [st.file_uploader(label, key=space.key(label)) for label in labels]
-        if all(files):
-            take_upload(files, lambda progress: _take(space, files, progress))
+        uploaders(labels, partial(_take, space))
 
 
 def _take(space: Workspace, files: Sequence[Any], progress: Progress) -> None:

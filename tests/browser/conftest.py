@@ -38,7 +38,9 @@ def url(tmp_path_factory):
 def browser():
     expect.set_options(timeout=PATIENCE)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        # Even a failing test reaches no other host.
+        flags = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--disable-gpu"]
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
 
 
 @pytest.fixture
@@ -47,7 +49,14 @@ def visit(browser, url):
     visitors = []
 
     def arrive(path=""):
-        visitors.append(Visitor(browser.new_context(viewport={"width": 1366, "height": 900}), url))
+        visitors.append(
+            Visitor(
+                browser.new_context(
+                    viewport={"width": 1280, "height": 720}, reduced_motion="reduce"
+                ),
+                url,
+            )
+        )
         visitors[-1].page.goto(f"{url}/{path}", wait_until="commit")
         return visitors[-1]
 

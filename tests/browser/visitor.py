@@ -10,14 +10,14 @@ PATIENCE = 180_000  # milliseconds; the first start compiles
 class Visitor:
     def __init__(self, context, url):
         self.url, self.foreign_requests = url, []
-        context.route(lambda address: not address.startswith(url + "/"), self._refuse)
+        context.on("request", self._note)
         context.set_default_timeout(PATIENCE)
         self.page = context.new_page()
         self.main = self.page.get_by_test_id("stMain")
 
-    def _refuse(self, route):
-        self.foreign_requests.append(route.request.url)
-        route.abort()
+    def _note(self, request):
+        if not request.url.startswith((self.url + "/", "data:", "blob:")):
+            self.foreign_requests.append(request.url)
 
     def click(self, name):
         self.main.get_by_role("button", name=name).first.click()

@@ -11,7 +11,7 @@ from streamlit.testing.v1 import AppTest
 from shapshift.api.options import no_progress
 from shapshift.home import APP_HOME
 from shapshift.models.loading import model_bytes
-from shapshift.ui import changes, uploads
+from shapshift.ui import changes
 from shapshift.ui.data import Source
 from shapshift.ui.work import Work
 from shapshift.ui.workspace import Workspace
@@ -141,7 +141,7 @@ def test_any_column_can_split_the_table():
         assert space.data.split_on == (column,)
 
 
-def test_bad_input_gets_a_sentence_and_the_work_stays(monkeypatch):
+def test_bad_input_gets_a_sentence_and_the_work_stays():
     space = loaded(TABLE.assign(constant=1))
     page = use_column(space, "is_canceled")
     before = space.work
@@ -153,11 +153,8 @@ def test_bad_input_gets_a_sentence_and_the_work_stays(monkeypatch):
 
     page = Page("data", space)
     page.upload(("picture.png", b"\x89PNG\r\n\x1a\n" + bytes(200)))
-    refusal = page.errors
-    monkeypatch.setattr(uploads, "_take", lambda *_: pytest.fail("The file was read again."))
-    page.run()
-    assert page.errors == refusal
-    assert "picture.png" in refusal[0]
+    assert "picture.png" in page.errors[0]
+    assert page.app.file_uploader[0].value is None
     assert space.work is before
 
 

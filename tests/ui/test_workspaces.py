@@ -86,6 +86,12 @@ def test_visitors_to_one_example_share_no_change():
     assert (mine.options.output, theirs.options.output) == ("auto", "label")
 
 
+def test_the_cancer_example_shows_the_published_forest():
+    found = example_work(EXAMPLES["cancer"]).routed(Route("ensemble"), no_progress).explanation
+    assert found.factors.feature[0] == "normal_nucleoli"
+    assert found.trees.percent_unexplained.max() == pytest.approx(31.2, abs=0.05)
+
+
 def test_the_memo_outlives_a_route_but_not_the_options():
     space = Workspace(example_work(EXAMPLES["cancer"]))
     space.memo("key", lambda: 1)
