@@ -180,14 +180,14 @@ def _label(value: _Token, column: str, known: list[Label], is_number: bool) -> L
 
 
 def _write_membership(condition: Membership) -> str:
-    column, labels = _write_text(condition.column), condition.labels
+    column, labels = write_text(condition.column), condition.labels
     ending = " or missing" * condition.missing
     if not labels and condition.outside:
         return f"{column} is not missing{ending}"
     if not labels:
         return f"{column} is missing" + f" and {column} is not missing" * (not condition.missing)
     sign = (("=", "!="), ("in", "not in"))[len(labels) > 1][condition.outside]
-    values = (_write_text(label) if isinstance(label, str) else str(label) for label in labels)
+    values = (write_text(label) if isinstance(label, str) else str(label) for label in labels)
     return f"{column} {sign} {', '.join(values)}{ending}"
 
 
@@ -200,13 +200,13 @@ def _write_threshold(condition: Threshold, table: pd.DataFrame) -> str:
         is_strict = len(repr(following)) < len(repr(limit))
         value = repr(following + 0.0 if is_strict else limit).removesuffix(".0")
     sign = (("<=", ">"), ("<", ">="))[is_strict][condition.above]
-    text = f"{_write_text(condition.column)} {sign} {value}"
+    text = f"{write_text(condition.column)} {sign} {value}"
     if condition.stand_in is not None:
         text += f" with {as_label(condition.stand_in)} as missing"
     return text + " or missing" * condition.missing
 
 
-def _write_text(text: str) -> str:
+def write_text(text: str) -> str:
     is_plain = re.fullmatch(r"[^\W\d][\w./+-]*", text) and text not in ("True", "False", "inf")
     return (
         text if is_plain and text.lower() not in _KEYWORDS else '"' + text.replace('"', '""') + '"'
