@@ -41,7 +41,7 @@ class FeatureStudy:
             raise ShapShiftError(reason)
         self.tables = [side.table for side in analysis.rows.sides]
         self._weights = [side.weights for side in analysis.rows.sides]
-        self._seed = analysis.options.seed
+        self._seed, self._unit = analysis.options.seed, analysis.options.unit
         self._kept: dict[int, np.ndarray] = {}  # by side, every row's values, where they are few
         self._explainer: TreeExplainer | PermutationExplainer
         self.why_estimated = why_estimated(model)
@@ -128,7 +128,9 @@ class FeatureStudy:
                 "SHAP needs. Make it score every combination of values."
             )
         mean, importance, variance = sums.figures()
-        variance *= 1 - sums.count / max(len(members), 1)  # Using every row leaves no error.
+        if self._unit and len(members):  # At worst, a unit's rows all move as one.
+            sizes = self.tables[side][self._unit].take(members).value_counts().to_numpy(float)
+            variance *= 1 + (sizes * (sizes - 1)).sum() * sums.count / len(members) ** 2
         cells = self.tables[side].take(rows).reindex(columns=list(self.columns))
         return GroupValues(len(members), sums.count, mean, importance, variance, rows, drawn, cells)
 

@@ -19,20 +19,19 @@ _NAME_WIDTH = 24  # characters
 
 
 def shift_waterfall(shift: FeatureShift, names: Names, selected: int | None = None) -> Figure:
-    """From P's mean to Q's, a feature at a time. A change within the sample's error is hollow."""
+    """From P's mean to Q's, a feature at a time. A change that could be noise is hollow."""
     scale, (shown, folded) = shift.scale(names), _fold(shift.by_change)
-    steps = []
+    steps, margins = [], np.where(np.isfinite(shift.margin), shift.margin, 0)
     for feature in shown:
         name, change = names.column(shift.columns[feature]), shift.change[feature]
         before, after = (scale.change(group.mean[feature]) for group in shift.groups)
-        error = f"±{scale.amount(shift.margin[feature])}" if shift.margin[feature] else ""
+        error = f"±{scale.amount(shift.margin[feature])}" if margins[feature] else ""
         means = f"Mean SHAP value: {before} in {names.p}, {after} in {names.q}"
         hover = style.hover(name, f"Change: {scale.change(change)} {error}", means)
-        amount = _signed(change, scale, abs(change) > shift.margin[feature])
+        amount = _signed(change, scale, shift.clear[feature])
         figures = [amount, *([style.soft(style.escape(error))] if error else [])]
         steps.append(Row(feature_label(name), figures, hover, feature))
-    values, margins = shift.change[shown].tolist(), shift.margin[shown].tolist()
-    clear = [abs(value) > margin for value, margin in zip(values, margins, strict=True)]
+    values, clear = shift.change[shown].tolist(), shift.clear[shown].tolist()
     if folded:
         values.append(shift.change[folded].sum())
         steps.append(_folded_row(len(folded), values[-1], scale))
@@ -48,7 +47,7 @@ def shift_waterfall(shift: FeatureShift, names: Names, selected: int | None = No
         )
     )
     rows = Rows([ends[0], *steps, ends[1]])
-    traces, axis = _walk(rows, shift.means[0], values, clear, margins, scale, title)
+    traces, axis = _walk(rows, shift.means[0], values, clear, margins[shown].tolist(), scale, title)
     return rows.figure(traces, alt, axis, selected)
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from shapshift.results.figures import normal_or_t_quantile
+from shapshift.results.figures import FALSE_ALARMS, normal_or_t_quantile
 from shapshift.results.names import Names
 from shapshift.results.scale import Scale
 from shapshift.tables.columns import as_categories, as_label, as_numbers, kind_of
@@ -39,7 +39,7 @@ class GroupValues:
     used: int  # those that the means are taken over
     mean: np.ndarray
     importance: np.ndarray  # the mean absolute value
-    variance: np.ndarray  # of `mean`, from using only a sample
+    variance: np.ndarray  # of `mean`, over draws of that many rows
     rows: np.ndarray  # the positions in the group's table of the rows to draw, in random order
     values: np.ndarray  # of those rows
     cells: pd.DataFrame  # of those rows
@@ -96,10 +96,21 @@ class FeatureShift:
 
     @cached_property
     def margin(self) -> np.ndarray:
-        """Half the 95% interval for the change that all rows would give; 0 if all were used."""
-        freedom = max(min(self.p.used, self.q.used) - 1, 1)
+        """Half the 95% interval of each change. It includes the error of using a sample."""
+        return self._margin(0.05)
+
+    @cached_property
+    def clear(self) -> np.ndarray:
+        """Whether a change is more than noise would give any of so many features."""
+        rounding = 1e-12 * np.abs(self.means).max()
+        return np.abs(self.change) > self._margin(FALSE_ALARMS / len(self.columns)) + rounding
+
+    def _margin(self, risk: float) -> np.ndarray:
+        freedom = min(self.p.used, self.q.used) - 1
+        if freedom < 1:
+            return np.full(len(self.columns), np.inf)
         error = np.sqrt(self.p.variance + self.q.variance)[:-1]
-        return normal_or_t_quantile(0.975, freedom) * error
+        return normal_or_t_quantile(1 - risk / 2, freedom) * error
 
     @cached_property
     def by_change(self) -> np.ndarray:
@@ -145,14 +156,12 @@ def headline(shift: FeatureShift, names: Names, subgroup: str | None = None) -> 
     if subgroup:
         opening = f"Among {'a sample of the ' * shift.is_sample}rows where {subgroup}, the"
     moved = f"{opening} {output} went from {before} in {names.p} to {after} in {names.q}."
-    is_clear = np.abs(shift.change) > np.maximum(shift.margin, 1e-12 * max(np.abs(shift.means)))
-    top = shift.by_change[0]
-    if not is_clear[top]:
-        doubt = " beyond the sample's error" if shift.margin.any() else ""
-        return moved, f"No feature stands out{doubt}."
-    error = f" (±{scale.amount(shift.margin[top])})" if shift.margin[top] else ""
-    name = names.column(shift.columns[top])
-    return moved, f"The largest change comes from {name}: {scale.change(shift.change[top])}{error}."
+    if not shift.clear.any():
+        return moved, "No feature's change is beyond noise."
+    top = shift.by_change[shift.clear[shift.by_change]][0]
+    which = "largest change" if top == shift.by_change[0] else "largest clear change"
+    name, change = names.column(shift.columns[top]), scale.change(shift.change[top])
+    return moved, f"The {which} comes from {name}: {change} (±{scale.amount(shift.margin[top])})."
 
 
 def provenance(shift: FeatureShift, names: Names) -> str:
@@ -164,8 +173,8 @@ def provenance(shift: FeatureShift, names: Names) -> str:
         for group, name in zip(shift.groups, (names.p, names.q), strict=True)
         if group.size
     ]
-    error = " Whiskers give the sample's 95% interval." if shift.margin.any() else ""
-    return f"{method}, for {' and '.join(counts)}.{error if shift.is_comparable else ''}"
+    error = " The intervals include the sample's error." if shift.is_sample else ""
+    return f"{method}, for {' and '.join(counts)}.{error}"
 
 
 def write_cells(cells: pd.Series, names: Names) -> list[str]:

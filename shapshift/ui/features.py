@@ -124,7 +124,11 @@ class View:
         )
 
     def shift_panel(self) -> None:
-        with panel("The shift by feature", "How far each one's mean SHAP value moved. Click one."):
+        line = (
+            "How far each one's mean SHAP value moved, with its 95% interval. Hollow bars could "
+            "be noise. Click a row to open it below."
+        )
+        with panel("The shift by feature", line):
             if self.shift.is_comparable:
                 figure = shift_waterfall(self.shift, self.space.names, self.feature)
                 chart(figure, self._key("shift"), self._open_feature)
@@ -142,8 +146,11 @@ class View:
             f"{self._dots(SWARM_ROWS)}: {literal(names.p)} above each line, {literal(names.q)} "
             "below. Grey is a category or a missing value."
         )
+        # The heaviest figure, and no click changes it.
+        key = ("beeswarm", self.shift, repr(names))
+        figure = self.space.memo(key, lambda: beeswarm(self.shift, names))
         with panel("Row by row", line):
-            chart(beeswarm(self.shift, names), self._key("swarm"), self._open_row)
+            chart(figure, self._key("swarm"), self._open_row)
 
     def dependence_panel(self) -> None:
         shift, names = self.shift, self.space.names

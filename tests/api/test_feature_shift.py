@@ -49,7 +49,7 @@ def test_figures_are_weighted_means_over_every_row(forest, monkeypatch):
         np.testing.assert_array_equal(group.cells, table[INPUTS].take(group.rows))
         assert table.weight[group.rows].mean() > 1.1 * table.weight.mean()
     assert shift.change.sum() == pytest.approx(shift.means[1] - shift.means[0])
-    assert not shift.margin.any()
+    assert shift.clear.tolist() == [False, True, False]
     assert "comes from b" in headline(shift, Names())[1]
     assert "all 1,500 rows in P" in provenance(shift, Names())
 
@@ -72,17 +72,30 @@ def test_a_subgroup_that_one_side_lacks(forest):
 
 
 def test_a_samples_interval_covers_the_whole_tables_change(forest, monkeypatch):
-    analysis = Analysis(forest, P, Q, Options(weights="weight"))
+    p, q = table_of(2, 0, 10_000), table_of(3, 0.8, 10_000)
+    analysis = Analysis(forest, p, q, Options(weights="weight"))
     truth = FeatureStudy(analysis).shift().change
-    monkeypatch.setattr(feature_shift, "TREE_WORK", 400_000)
+    monkeypatch.setattr(feature_shift, "TREE_WORK", 200_000)
     covered = []
     for seed in range(150):
         analysis.options = replace(analysis.options, seed=seed)
         shift = FeatureStudy(analysis).shift()
         covered.append(np.abs(shift.change - truth) <= shift.margin)
-    assert 300 < shift.p.used < 1000
+    assert shift.p.used < 500
     assert "a random" in provenance(shift, Names())
     assert 0.92 < np.mean(covered) < 0.98
+
+
+def test_noise_is_not_called_a_change(forest):
+    shift = study_of(forest, q=table_of(1, 0)).shift()
+    assert headline(shift, Names())[1] == "No feature's change is beyond noise."
+    assert not study_of(forest, P[:1], Q[:1]).shift().clear.any()
+
+
+def test_repeating_a_units_rows_adds_no_certainty(forest):
+    p, q = (pd.concat([table.assign(customer=table.index)] * 4) for table in (P, Q))
+    margin = study_of(forest, p, q, unit="customer").shift().margin
+    np.testing.assert_allclose(margin, study_of(forest).shift().margin, rtol=0.01)
 
 
 def test_a_booster_is_explained_in_log_odds_of_the_chosen_class():
