@@ -14,7 +14,7 @@ from plotly.offline import get_plotlyjs
 from shapshift.charts import style
 from shapshift.charts.checks import bystander_chart, unseen_chart
 from shapshift.charts.factors import NOT_CLEAR, interval
-from shapshift.charts.tree_diagram import LEAST_WIDTH, tree_diagram
+from shapshift.charts.tree_diagram import tree_diagram
 from shapshift.charts.waterfall import waterfall
 from shapshift.report.privacy import LEAST_ROWS, Discreet
 from shapshift.report.settings import settings
@@ -134,6 +134,5 @@ def _templates() -> Environment:
         shares=write_shares,
         LEAST_ROWS=LEAST_ROWS,
         NOT_CLEAR=NOT_CLEAR,
-        CHART_WIDTH=LEAST_WIDTH,
     )
     return environment

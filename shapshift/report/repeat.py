@@ -96,6 +96,7 @@ def python(run: Run) -> str:
 
 def _given_names(names: Names) -> dict[str, Any]:
     given = {each.name: getattr(names, each.name) for each in fields(Names)}
+    given["columns"] = {old: new for old, new in names.columns.items() if new != old}
     return {name: own for name, own in given.items() if own and own != getattr(Names(), name)}
 
 

@@ -9,12 +9,13 @@ import streamlit as st
 from shapshift.api.explanation import Explanation
 from shapshift.api.files import EXAMPLE_PREFIX
 from shapshift.api.options import changed
+from shapshift.errors import ShapShiftError
 from shapshift.models.loading import model_bytes
 from shapshift.report.delimited import factors_csv
 from shapshift.report.repeat import Run, command, python
 from shapshift.report.saved import from_json
 from shapshift.tables.rules import format_conditions
-from shapshift.ui.components import attempt, literal
+from shapshift.ui.components import attempt, literal, show_error
 from shapshift.ui.work import Work
 from shapshift.ui.workspace import Workspace
 
@@ -139,7 +140,11 @@ def reopen(space: Workspace) -> None:
     )
     if file is None:
         return
-    saved = Explanation.of(*from_json(file.getvalue()))
+    try:
+        saved = Explanation.of(*from_json(file.getvalue()))
+    except ShapShiftError as error:
+        show_error(error)
+        return
     st.markdown(literal(saved.summary()))
     with st.container(horizontal=True):
         measures = space.has_analysis and st.button(
