@@ -14,6 +14,7 @@ from shapshift.tables.conditions import Condition, Membership, Threshold
 from shapshift.tables.facts import are_whole, read_only
 from shapshift.tables.rounding import roundest
 from shapshift.trees.jit import in_parallel, kernel
+from shapshift.trees.ranks import rank_values
 
 ORDERED, CODES, LABELS = range(3)  # A column's form. CODES are numbers that may also form sets.
 
@@ -148,7 +149,9 @@ def bin_sides(
         limit = pinned.limit if isinstance(pinned, Threshold) and pinned.column == name else None
         bins = _number_bins(name, np.sort(some), kinds[name], most_edges, limit)
         for side, start in zip(values, ends, strict=False):
-            _assign_bins(side, bins.edges, out[start : start + len(side)])
+            ranks = np.empty(len(side), np.int32)
+            rank_values(side, bins.edges, ranks)
+            np.minimum(ranks, bins.count - 1, out=out[start : start + len(side)], casting="unsafe")
         return bins
 
     columns = in_parallel(bin_column, zip(kinds, by_column, strict=True))
@@ -221,28 +224,6 @@ def _edge_ranges(ordered: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray
             found, begin = found + 1, row
         last = row
     return low[:found], high[:found], distinct <= most
-
-
-@kernel
-def _assign_bins(values: np.ndarray, edges: np.ndarray, out: np.ndarray) -> None:
-    """Bisect for a block of rows in step, without branches."""
-    counts = np.empty(256, np.int64)
-    padded = np.full(256, np.inf)
-    for at in range(len(edges)):
-        padded[at] = edges[at]
-    first = 1
-    while 2 * first <= len(edges):
-        first *= 2
-    for begin in range(0, len(values), 256):
-        block, bins = values[begin : begin + 256], out[begin : begin + 256]
-        counts[:] = 0
-        step = first
-        while step:
-            for row in range(len(block)):
-                counts[row] += step * (block[row] > padded[np.uint8(counts[row] + step - 1)])
-            step >>= 1
-        for row in range(len(block)):
-            bins[row] = counts[row] if block[row] == block[row] else len(edges) + 1
 
 
 @kernel

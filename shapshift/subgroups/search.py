@@ -7,32 +7,31 @@ from dataclasses import dataclass
 import numpy as np
 
 from shapshift.subgroups.binning import Split
-from shapshift.subgroups.criteria import SURE_IMPURITY, VALUE_MOVED, as_cell, gap
+from shapshift.subgroups.criteria import SURE_IMPURITY, VALUE_MOVED, as_cell, gap, mean_moved
 from shapshift.subgroups.growth import Grower, Sketch
 from shapshift.subgroups.histograms import Contrast, Path
-from shapshift.subgroups.stories import LEAST_GAP, Story, StoryFinder
+from shapshift.subgroups.stories import LEAST_GAP, StoryFinder
 from shapshift.subgroups.tree import SubgroupTree
 from shapshift.trees.jit import in_parallel
 from shapshift.trees.tally import WW, W
 
-LEAST_MERIT = 6.0  # of the best story; below it, nothing moved
-TUNE = dict(
-    leaf=0.15,
-    within=3.0,
-    widen=1.25,
-    firsts=4,
-    stories=3,
-    stable=0.03,
-    carry=0.8,
-    gapc=2.0,
-    finish=6.0,
-)
+# All set by trial, on the development tables of benchmarks/tables.py.
+LEAST_MERIT = 6.0  # of a story, or of a split added to one; below it, nothing moved
+_MOVED_MEAN = 6.6  # chi-squared, for a chance of 1%
+_STORIES = 3
+_FIRST_SPLITS = 4
+_LEAF_PRICE = 0.15  # in standard errors of the shift, as is the next
+_GROSS_ALLOWANCE = 3.0  # how much more a story may leave unexplained than the fullest tree
+_STABLE_CONTEXT = 0.03  # of the test's evidence
+_DOMINANT_SHARE = 0.8  # of all the factors' absolute values
+_NEGLIGIBLE = 0.03  # of the largest value
+_WIDENING = 1.06  # of the intervals, where no story stands out
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
     sketch: Sketch
-    story: Story | None
+    is_story: bool  # whether it grew from one
     gross: float  # unexplained, in standard errors of the shift
     values: dict[Path, float]  # of the splits
     evidence: dict[Path, float]
@@ -50,8 +49,20 @@ class Candidate:
         return self.merit + 0.15 * first + 0.1 * second - 8 * self.sketch.leaf_count
 
     @property
+    def is_plain(self) -> bool:
+        """Whether the top factor dwarfs the others, or has a context that stayed put."""
+        top = self.top
+        context = sum(self.evidence[top[:depth]] for depth in range(len(top)))
+        is_stable = context < _STABLE_CONTEXT * self.evidence[top] + 4 * len(top)
+        share = abs(self.values[top]) / (sum(map(abs, self.values.values())) or 1)
+        return share >= _DOMINANT_SHARE or (is_stable and len(top) > 0)
+
+    @property
     def top(self) -> Path:
         return max(self.values, key=lambda path: abs(self.values[path]))
+
+
+Job = tuple[Sketch, Grower, bool]  # a beginning, what finishes it, and whether it is a story
 
 
 @dataclass(frozen=True)
@@ -67,7 +78,7 @@ def search(
     proposals: Sequence[SubgroupTree] = (),
     looks: float = 1,
 ) -> Found:
-    """Extend `start`. `looks` is how many contrasts are searched, each a chance of a false alarm."""
+    """Extend `start`. `looks` counts the contrasts searched, each a chance of a false alarm."""
     room = most_leaves - start.leaf_count
     if room <= 0:
         return Found(start)
@@ -76,42 +87,51 @@ def search(
     told = [
         (base, story) for base, story in told if story.merit > LEAST_MERIT + 2 * math.log(looks)
     ]
-    if not told:
+    # With few rows, a mean can move beyond doubt while no single share does.
+    root = as_cell(contrast.totals(()))
+    has_moved = mean_moved(root) / contrast.design_effects[-1] > _MOVED_MEAN + 2 * math.log(looks)
+    if not told and (start.splits or not has_moved):
         return Found(start)
     told.sort(key=lambda item: -item[1].merit)
-    covering = Grower(
-        contrast, SURE_IMPURITY, least_change=4.0, least_gap=4.0, gap_costs=TUNE["gapc"]
-    )
+    covering = Grower(contrast, SURE_IMPURITY, least_change=4.0, least_gap=4.0, gap_costs=2.0)
     totals = contrast.totals(())
     error = math.sqrt(contrast.design_effects[-1] * (totals[:, WW] / totals[:, W] ** 2).sum())
 
-    def finish(job: tuple[Sketch, Story | None]) -> Candidate:
-        sketch, story = job
-        if story is None:
-            sketch = covering.grow(sketch, most_leaves, TUNE["leaf"] * error)
-        else:
-            sketch = finder.changes.grow(sketch, most_leaves, TUNE["finish"])
-        return _assess(finder, sketch, story, error)
+    def finish(job: Job) -> Candidate:
+        sketch, grower, is_story = job
+        least_gain = _LEAF_PRICE * error if grower is covering else LEAST_MERIT
+        grown = grower.grow(sketch, most_leaves, least_gain)
+        if is_story:
+            grown = _without_idle_splits(contrast, grown, start)
+        return _assess(finder, grown, is_story, error)
 
-    jobs: list[tuple[Sketch, Story | None]] = []
-    for base, story in told[: TUNE["stories"]]:
-        jobs.append((start.with_chain(base, story.chain), story))
-    for base, story in told[:1]:
-        jobs.append((start.with_chain(base, story.chain), None))
-    base = told[0][0]
-    firsts = covering.scan(base, each=True).top(TUNE["firsts"])
+    # Amid other drift, the story that matters is the largest, and may not be among the surest.
+    largest = sorted(told, key=lambda item: -abs(finder.effect(*item)))[:1]
+    leading = dict.fromkeys([*largest, *told[:_STORIES]])
+    chains = [start.with_chain(base, story.chain) for base, story in leading]
+    jobs: list[Job] = [(chain, finder.changes, True) for chain in chains]
+    jobs += [(chain, covering, False) for chain in chains[:1]]
+    base = told[0][0] if told else ()
+    firsts = covering.scan(base, each=True).top(_FIRST_SPLITS)
     firsts += Grower(contrast, VALUE_MOVED, least_change=4.0, least_gap=LEAST_GAP).scan(base).top(1)
-    jobs += [
-        (start.with_chain(base, [split]), None) for split in {s.key: s for s in firsts}.values()
-    ]
+    openings = [start.with_chain(base, [split]) for split in {s.key: s for s in firsts}.values()]
     if not start.splits:
-        sketches = (_adopted(finder, tree, most_leaves) for tree in proposals)
-        jobs += [(sketch, None) for sketch in sketches if sketch.splits]
+        openings += [_adopted(finder, tree, most_leaves) for tree in proposals]
+    jobs += [(sketch, covering, False) for sketch in openings if sketch.splits]
     candidates = in_parallel(finish, jobs)
-    best = max((c for c in candidates if c.story), key=lambda c: c.merit)
-    if not start.splits and room > 2:
-        candidates += [finish((sketch, best.story)) for sketch in _rerooted(finder, best)]
-    return _choose(candidates)
+    best = max((c for c in candidates if c.is_story), key=lambda c: c.merit, default=None)
+    if best and not start.splits and room > 2:
+        candidates += [finish((root, finder.changes, True)) for root in _rerooted(finder, best)]
+    return _choose(candidates) if candidates else Found(start)
+
+
+def _without_idle_splits(contrast: Contrast, sketch: Sketch, start: Sketch) -> Sketch:
+    """Cut the branches whose shares changed without moving the mean."""
+    values, _ = sketch.values(contrast)
+    least = _NEGLIGIBLE * max(map(abs, values.values()))
+    needed = [path for path, value in values.items() if abs(value) >= least or path in start.splits]
+    kept = {path[:depth] for path in needed for depth in range(len(path) + 1)}
+    return Sketch({path: split for path, split in sketch.splits.items() if path in kept})
 
 
 def _rerooted(finder: StoryFinder, best: Candidate) -> list[Sketch]:
@@ -131,27 +151,23 @@ def _rerooted(finder: StoryFinder, best: Candidate) -> list[Sketch]:
 
 
 def _choose(candidates: Sequence[Candidate]) -> Found:
-    fallback = min(candidates, key=lambda c: c.gross + TUNE["leaf"] * c.sketch.leaf_count)
-    for c in sorted((c for c in candidates if c.story), key=lambda c: -c.standing):
-        top = c.top
-        share = abs(c.values[top]) / sum(map(abs, c.values.values()))
-        context = sum(c.evidence[top[:depth]] for depth in range(len(top)))
-        is_stable = context < TUNE["stable"] * c.evidence[top] + 4 * len(top)
-        is_plain = share >= TUNE["carry"] or (is_stable and len(top) > 0)
+    """A plain story that explains about as much as any tree; otherwise the fullest tree."""
+    fallback = min(candidates, key=lambda c: c.gross + _LEAF_PRICE * c.sketch.leaf_count)
+    for c in sorted((c for c in candidates if c.is_story), key=lambda c: -c.standing):
         if (
-            is_plain
-            and c.gross < fallback.gross + TUNE["within"]
+            c.is_plain
+            and c.gross < fallback.gross + _GROSS_ALLOWANCE
             and max(c.evidence.values()) >= fallback.evidence[fallback.top]
         ):
             return Found(c.sketch)
-    return Found(fallback.sketch, TUNE["widen"])
+    return Found(fallback.sketch, _WIDENING)
 
 
-def _assess(finder: StoryFinder, sketch: Sketch, story: Story | None, error: float) -> Candidate:
+def _assess(finder: StoryFinder, sketch: Sketch, is_story: bool, error: float) -> Candidate:
     values, unexplained = sketch.values(finder.contrast)
     return Candidate(
         sketch,
-        story,
+        is_story,
         gross=float(np.abs(unexplained).sum() / error),
         values=values,
         evidence={path: finder.evidence(path, split) for path, split in sketch.splits.items()},

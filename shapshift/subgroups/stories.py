@@ -16,6 +16,7 @@ from shapshift.subgroups.growth import Grower
 from shapshift.subgroups.histograms import Contrast, Path
 from shapshift.subgroups.scan import scan, with_test
 from shapshift.trees.jit import in_parallel
+from shapshift.trees.tally import W
 
 LEAST_GAP = 8.0  # the evidence that a test's branches differ in score, so that it can matter
 _SEEDS = 3  # of each sort
@@ -71,6 +72,16 @@ class StoryFinder:
         cell = as_cell(np.hstack([passing, failing]))
         return criteria.within(cell, 0.0) / self.contrast.design_effects[test.column]
 
+    def effect(self, base: Path, story: Story) -> float:
+        """How far a story alone moves the mean, in the scores' spread."""
+        whole = self.contrast.totals((*base, *story.contexts))[:, W]
+        p, q = self.contrast.totals((*base, *story.chain))[:, W] / whole
+        return float((whole / self.contrast.weights).mean() * (q - p) * self._gap(base, story)[0])
+
+    def _gap(self, base: Path, story: Story) -> tuple[float, float]:
+        branches = (story.test, story.test.flipped())
+        return criteria.gap(*(self._cell((*base, *story.contexts, b)) for b in branches))
+
     def _cell(self, path: Path) -> criteria.Cell:
         return as_cell(self.contrast.totals(path))
 
@@ -94,6 +105,8 @@ class StoryFinder:
             if not is_longer:
                 break
         # Finish on a test that can matter.
+        if self._gap(base, story)[1] > LEAST_GAP * self.changes.rule.score_effect:
+            return story
         _, test = self.changes.best((*base, *story.contexts))
         if test is not None and test.key != story.test.key:
             story = self._refit(base, self._story(base, story.contexts, test), self.changes)

@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 
 from shapshift.subgroups.binning import Binned
-from shapshift.subgroups.criteria import CHANGE, Criterion
+from shapshift.subgroups.criteria import CHANGE, Criterion, as_cell, mean_moved
 from shapshift.subgroups.histograms import Contrast, group_histograms
 from shapshift.subgroups.scan import scan
 from shapshift.subgroups.stories import LEAST_GAP
@@ -28,13 +28,20 @@ def contrasts_over_time(
     running = np.cumsum(group_histograms(binned, steps + 1, count + 1), axis=0)
     rule, effects = Criterion(CHANGE, 1.0, 1.0, least_gap=LEAST_GAP), np.ones(len(layout.form))
 
-    def merit(window: tuple[int, int]) -> float:
+    def histogram(window: tuple[int, int]) -> np.ndarray:
         inside = running[window[1]] - running[window[0]]
-        return scan(layout, np.stack([running[-1] - inside, inside]), rule, effects).merit.max()
+        return np.stack([running[-1] - inside, inside])
+
+    def by_mean(window: tuple[int, int]) -> float:
+        return mean_moved(as_cell(histogram(window)[:, : layout.start[1]].sum(1)))
+
+    def by_shares(window: tuple[int, int]) -> float:
+        return scan(layout, histogram(window), rule, effects).merit.max()
 
     windows, rows = _windows(count), np.bincount(steps)
     chosen: list[np.ndarray] = []
-    for start, stop in sorted(windows, key=merit, reverse=True):
+    # The mean points to what matters most; shares reveal the changes that cancel in it.
+    for start, stop in [max(windows, key=by_mean), *sorted(windows, key=by_shares, reverse=True)]:
         inside = (np.arange(count) >= start) & (np.arange(count) < stop)
         if all(_correlation(inside, other, rows) < _MOST_CORRELATION for other in chosen):
             chosen.append(inside)

@@ -4,15 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from shapshift.trees.crowns import LABELS, exit_labels, plan_crowns
 from shapshift.trees.form import LEAF, Forest
 from shapshift.trees.jit import kernel
 
-# A block's nodes and the features that one tree reads stay in the first-level cache.
-_SWEEP_BLOCK = 512
 _WALK_BLOCK = 256
-# Above this many vector passes over a block, walking each row down is quicker.
-_MOST_SWEEPS = 110
-_SWEEPS_PER_CATEGORY_SPLIT = 6
 _CHUNK_CELLS = 4_000_000
 
 
@@ -36,11 +32,10 @@ class Router:
         self.forest = forest
         self.nodes = _pack(forest)
         trees = forest.trees
-        self._values = np.concatenate([tree.value for tree in trees])
-        self._node_type = np.uint8 if np.diff(self.nodes.start).max() <= 256 else np.uint32
-        sweeps = [t.leaf_count + _SWEEPS_PER_CATEGORY_SPLIT * len(t.categories) for t in trees]
-        self._is_swept = np.array(sweeps) <= _MOST_SWEEPS
-        self._has_sets = np.array([bool(tree.categories) for tree in trees])
+        self._values = np.ascontiguousarray(np.concatenate([tree.value for tree in trees]).T)
+        self._crowns = plan_crowns(forest, self.nodes.start, self.nodes.threshold)
+        self._are_small = np.diff(self.nodes.start).max() <= LABELS
+        self._has_sets = any(tree.categories for tree in trees)
 
     @property
     def chunk_rows(self) -> int:
@@ -53,15 +48,12 @@ class Router:
         if len(matrix) != self.forest.feature_count:
             raise ValueError(f"expected {self.forest.feature_count} features, got {len(matrix)}")
         matrix = np.ascontiguousarray(matrix, self.forest.dtype)
-        leaves = np.empty((len(self.forest.trees), matrix.shape[1]), self._node_type)
-        # Separate calls, so that only the kernels that a model needs are compiled.
-        for route, chosen in (
-            (_sweep, self._is_swept),
-            (_walk, ~self._is_swept & ~self._has_sets),
-            (_walk_with_sets, ~self._is_swept & self._has_sets),
-        ):
-            if chosen.any():
-                route(self.nodes, np.flatnonzero(chosen), matrix, leaves)
+        labels = exit_labels(self._crowns, matrix)
+        if self._are_small:
+            return labels
+        leaves = np.empty(labels.shape, np.uint32)
+        walk = _walk_with_sets if self._has_sets else _walk
+        walk(self.nodes, self._crowns.exits, labels, matrix, leaves)
         return leaves
 
     def raw(self, leaves: np.ndarray) -> np.ndarray:
@@ -113,63 +105,30 @@ def _set_position(code: float, size: int) -> int:
 
 
 @kernel
-def _sweep(nodes: Nodes, trees: np.ndarray, matrix: np.ndarray, leaves: np.ndarray) -> None:
-    """Apply each split to a whole block without branches, which LLVM vectorises."""
-    at = np.empty(_SWEEP_BLOCK, np.int32)
-    for begin in range(0, matrix.shape[1], _SWEEP_BLOCK):
-        size = min(_SWEEP_BLOCK, matrix.shape[1] - begin)
-        for tree in trees:
-            first = nodes.start[tree]
-            at[:] = 0
-            for node in range(first, nodes.start[tree + 1]):
-                here = np.int32(node - first)
-                left, right = np.int32(nodes.children[node, 0]), np.int32(nodes.children[node, 1])
-                if left == here:
-                    continue
-                x = matrix[nodes.feature[node], begin : begin + size]
-                limit = nodes.threshold[node]
-                if nodes.set_start[node]:
-                    in_set, codes = nodes.in_set[nodes.set_start[node] :], nodes.set_size[node]
-                    if_missing = right if nodes.missing_right[node] else left
-                    for row in range(size):
-                        child = left if in_set[_set_position(x[row], codes)] else right
-                        child = child if x[row] == x[row] else if_missing
-                        at[row] = _moved(at[row], here, child)
-                elif nodes.missing_right[node]:
-                    for row in range(size):
-                        at[row] = _moved(at[row], here, left if x[row] <= limit else right)
-                else:
-                    for row in range(size):
-                        at[row] = _moved(at[row], here, right if x[row] > limit else left)
-            ends = leaves[tree, begin : begin + size]
-            for row in range(size):
-                ends[row] = at[row]
-
-
-@kernel
-def _moved(at: int, here: int, child: int) -> int:
-    # As arithmetic: a plain conditional becomes a masked store, which is slow on AMD.
-    return np.int32(at + (np.int32(child - here) if at == here else np.int32(0)))  # type: ignore[return-value]
-
-
-@kernel
-def _walk(nodes: Nodes, trees: np.ndarray, matrix: np.ndarray, leaves: np.ndarray) -> None:
-    _walk_levels(nodes, trees, matrix, leaves, False)
+def _walk(
+    nodes: Nodes, exits: np.ndarray, labels: np.ndarray, matrix: np.ndarray, leaves: np.ndarray
+) -> None:
+    _walk_levels(nodes, exits, labels, matrix, leaves, False)
 
 
 @kernel
 def _walk_with_sets(
-    nodes: Nodes, trees: np.ndarray, matrix: np.ndarray, leaves: np.ndarray
+    nodes: Nodes, exits: np.ndarray, labels: np.ndarray, matrix: np.ndarray, leaves: np.ndarray
 ) -> None:
-    _walk_levels(nodes, trees, matrix, leaves, True)
+    _walk_levels(nodes, exits, labels, matrix, leaves, True)
 
 
 def _walk_levels_source(
-    nodes: Nodes, trees: np.ndarray, matrix: np.ndarray, leaves: np.ndarray, has_sets: bool
+    nodes: Nodes,
+    exits: np.ndarray,
+    labels: np.ndarray,
+    matrix: np.ndarray,
+    leaves: np.ndarray,
+    has_sets: bool,
 ) -> None:
-    """Advance a block a level at a time, so that its rows' memory reads overlap."""
+    """From the crown on, advance a block a level at a time, so that its memory reads overlap."""
     at, rows = np.empty(_WALK_BLOCK, np.uint32), np.empty(_WALK_BLOCK, np.uint32)
-    for tree in trees:
+    for tree in range(len(leaves)):
         first = nodes.start[tree]
         children, feature = nodes.children[first:], nodes.feature[first:]
         threshold, missing_right = nodes.threshold[first:], nodes.missing_right[first:]
@@ -178,9 +137,16 @@ def _walk_levels_source(
         for begin in range(0, matrix.shape[1], _WALK_BLOCK):
             active = min(_WALK_BLOCK, matrix.shape[1] - begin)
             for slot in range(active):
-                at[slot], rows[slot] = 0, begin + slot
+                at[slot], rows[slot] = exits[tree, labels[tree, begin + slot]], begin + slot
             while active:
-                for _ in range(3):
+                kept = np.uint64(0)
+                for slot in range(active):
+                    node, row = at[slot], rows[slot]
+                    ends[row] = node
+                    at[kept], rows[kept] = node, row
+                    kept += np.uint64(children[node, 0] != node)
+                active = np.int64(kept)  # type: ignore[assignment]
+                for _ in range(2):
                     for slot in range(active):
                         node = at[slot]
                         x = matrix[feature[node], rows[slot]]
@@ -191,13 +157,6 @@ def _walk_levels_source(
                             right = (right & ~is_set) | (is_set & ~flag & (x == x))
                         right |= (x != x) & missing_right[node]
                         at[slot] = children[node, np.uint8(right)]
-                kept = np.uint64(0)
-                for slot in range(active):
-                    node, row = at[slot], rows[slot]
-                    ends[row] = node
-                    at[kept], rows[kept] = node, row
-                    kept += np.uint64(children[node, 0] != node)
-                active = np.int64(kept)  # type: ignore[assignment]
 
 
 _walk_levels = kernel(_walk_levels_source, inline="always")
@@ -207,13 +166,29 @@ _walk_levels = kernel(_walk_levels_source, inline="always")
 def _add_values(
     start: np.ndarray,
     values: np.ndarray,
-    first_output: np.ndarray,
+    first: np.ndarray,
     leaves: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    for tree in range(len(leaves)):
-        ends, own = leaves[tree], values[start[tree] :]
-        for output in range(values.shape[1]):
-            total = sums[first_output[tree] + output]
-            for row in range(len(ends)):
-                total[row] += own[ends[row], output]
+    for output in range(len(sums)):
+        total = sums[output]
+        own = [tree for tree in range(len(leaves)) if 0 <= output - first[tree] < len(values)]
+        # Four trees at a time, in their own order, to spare reading and writing the totals.
+        for at in range(0, len(own) - 3, 4):
+            a, b, c, d = own[at], own[at + 1], own[at + 2], own[at + 3]
+            of_a, of_b = (
+                values[output - first[a], start[a] :],
+                values[output - first[b], start[b] :],
+            )
+            of_c, of_d = (
+                values[output - first[c], start[c] :],
+                values[output - first[d], start[d] :],
+            )
+            in_a, in_b, in_c, in_d = leaves[a], leaves[b], leaves[c], leaves[d]
+            for row in range(len(total)):
+                half = total[row] + of_a[in_a[row]] + of_b[in_b[row]]
+                total[row] = half + of_c[in_c[row]] + of_d[in_d[row]]
+        for tree in own[len(own) - len(own) % 4 :]:
+            of_tree, in_tree = values[output - first[tree], start[tree] :], leaves[tree]
+            for row in range(len(total)):
+                total[row] += of_tree[in_tree[row]]
