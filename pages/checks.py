@@ -3,11 +3,12 @@ import streamlit as st
 from shapshift.ui import checks as parts
 from shapshift.ui.components import heading, next_step, require_explanation
 from shapshift.ui.panels import panel
-from shapshift.ui.subgroup import opened_subgroup
+from shapshift.ui.subgroup import show_clicked_subgroup
 
 heading("Can I trust it?", "One verdict on the explanation, then the evidence for it.")
 space = require_explanation()
-finding, selected = space.explanation, opened_subgroup(space)
+finding = space.explanation
+show_clicked_subgroup(space)
 with st.container(), st.spinner("Testing the explanation on unseen rows", show_time=True):
     checks = finding.checks
     parts.banner(finding.verdict)
@@ -17,7 +18,7 @@ with panel(
     "A factor is clear when its interval excludes zero, and the change in its share stands out "
     "among all the subgroups that were tried. Hollow marks could be noise.",
 ):
-    parts.intervals(finding, selected)
+    parts.intervals(finding)
 
 if checks:
     with panel(
@@ -32,7 +33,7 @@ with panel(
     "The mean can also move inside a subgroup. Net lets those moves cancel, and gross does not. "
     "The subgroups that hold the most are where to look next.",
 ):
-    parts.unexplained(finding, selected)
+    parts.unexplained(finding)
 
 if len(finding.ranked):
     with panel(

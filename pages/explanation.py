@@ -5,10 +5,11 @@ from shapshift.ui import explanation as parts
 from shapshift.ui import question
 from shapshift.ui.components import heading, next_step, require_explanation
 from shapshift.ui.panels import chart, panel
-from shapshift.ui.subgroup import open_subgroup, opened_subgroup
+from shapshift.ui.subgroup import open_subgroup, prepare_subgroups, show_clicked_subgroup
 
 space = require_explanation()
-finding, selected = space.explanation, opened_subgroup(space)
+finding = space.explanation
+show_clicked_subgroup(space)
 has_factors = len(finding.ranked) > 0
 
 with st.container(horizontal=True, vertical_alignment="center"):
@@ -28,7 +29,7 @@ with panel(
     if has_factors
     else "No subgroup's share is used here, so one step covers the whole difference.",
 ):
-    chart(waterfall(finding, selected), "waterfall", open_subgroup)
+    chart(waterfall(finding), "waterfall", open_subgroup)
 
 with panel(
     "The subgroups",
@@ -37,7 +38,7 @@ with panel(
     if has_factors
     else "Each group's mean, over all its rows.",
 ):
-    parts.tree(space, selected)
+    parts.tree(space)
 
 if has_factors:
     with panel("Every factor", "Largest first, the unclear ones too. Click a row to look inside."):
@@ -47,3 +48,4 @@ with st.container():
     question.set_aside_list(space)
     question.method_settings(space)
 next_step("checks", "Can I trust it?")
+prepare_subgroups(space)

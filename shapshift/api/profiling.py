@@ -77,7 +77,7 @@ def _labelled(
     named = () if isinstance(condition, Threshold) else condition.labels
     is_named = meets != (isinstance(condition, Threshold) or condition.outside)
     # A condition that names no label only asks what is missing, so the values are all one to it.
-    count = min(_MOST_LABELS, np.count_nonzero(totals)) if named else 0
+    count = min(_MOST_LABELS, int(np.count_nonzero(totals))) if named else 0
     first = [code for code in np.argsort(-totals, kind="stable") if is_named[code] and totals[code]]
     rank = totals.copy()
     rank[first[: _MOST_LABELS // 2]] = np.inf

@@ -27,9 +27,7 @@ _MOST_POINTS = 300
 _GUIDE: Spec = {"color": style.faded(style.NEUTRAL, 0.7), "width": 1, "dash": "dot"}
 
 
-def interval_chart(
-    finding: Finding, selected: int | None = None, most: int = MOST_INTERVALS, least_rows: int = 0
-) -> Figure:
+def interval_chart(finding: Finding, most: int = MOST_INTERVALS, least_rows: int = 0) -> Figure:
     """The largest factors with their 95% intervals. Needs a tree with a split."""
     figures, multiplier = finding.figures, finding.scale.multiplier
     nodes = finding.ranked[may_show(finding, least_rows)[finding.ranked]][:most].tolist()
@@ -45,7 +43,7 @@ def interval_chart(
     axis = style.output_axis(finding.scale, "Effect", change=True) | style.ZERO_LINE
     axis["range"] = style.padded_range([0, *values, *(values - margins), *(values + margins)])
     listed = " ".join(f"{finding.condition(n)}: {interval(finding, n)}." for n in nodes[:3])
-    return rows.figure(traces, f"The factors' 95% intervals. {listed}", axis, selected)
+    return rows.figure(traces, f"The factors' 95% intervals. {listed}", axis)
 
 
 def unseen_chart(finding: Finding, unseen: Unseen) -> Figure:
@@ -95,9 +93,7 @@ def unseen_chart(finding: Finding, unseen: Unseen) -> Figure:
     return rows.figure(traces, alt, axis)
 
 
-def leaf_chart(
-    finding: Finding, selected: int | None = None, most: int = 6, least_rows: int = 0
-) -> Figure:
+def leaf_chart(finding: Finding, most: int = 6, least_rows: int = 0) -> Figure:
     """The leaves that hold most of the unexplained part."""
     figures, scale = finding.figures, finding.scale
     leaves = np.flatnonzero(finding.tree.is_leaf & (figures.rows.sum(0) >= least_rows))
@@ -125,7 +121,7 @@ def leaf_chart(
     listed = " ".join(
         f"{finding.subgroup(n)}: {scale.change(figures.value[n])}." for n in nodes[:2]
     )
-    return rows.figure([bars], f"The unexplained part, by subgroup. {listed}", axis, selected)
+    return rows.figure([bars], f"The unexplained part, by subgroup. {listed}", axis)
 
 
 def faithfulness_chart(finding: Finding, faithful: Faithfulness, backward: bool = False) -> Figure:

@@ -86,9 +86,10 @@ class Rows:
         rows, (low, high), total = self.rows, xaxis["range"], sum(self.heights)
         # The whole row answers to the pointer, so that a sliver of a bar can be clicked too.
         targets = self.bars(range(len(rows)), [low] * len(rows), [high - low] * len(rows), {})
-        is_on = [selected is not None and row.node == selected for row in rows]
-        colours = [style.faded(style.Q_COLOUR, 0.12 if on else 0) for on in is_on]
-        targets |= {"width": self.heights, "marker": {"color": colours, "line": {"width": 0}}}
+        is_lit = (selected is not None and row.node == selected for row in rows)
+        fills = [style.LIT if lit else style.TRANSPARENT for lit in is_lit]
+        targets |= {"width": self.heights, "marker": {"color": fills, "line": {"width": 0}}}
+        targets |= style.LIT_WHEN_CLICKED
         targets |= style.hovering(row.hover for row in rows)
         left = _pixels([line for row in rows for line in row.label]) + 16
         right = _pixels([line for row in rows for line in row.figures]) + 16

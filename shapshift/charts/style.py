@@ -28,6 +28,8 @@ TRANSPARENT = "rgba(0,0,0,0)"
 FONT = '"Source Sans", "Source Sans Pro", Arial, sans-serif'
 LINE_HEIGHT = 18  # pixels, of 14-pixel text
 
+LIT = "rgba(124,92,240,0.16)"
+LIT_WHEN_CLICKED: Spec = {"selected": {"marker": {"color": LIT}}}
 ZERO_LINE: Spec = {"zeroline": True, "zerolinecolor": NEUTRAL, "zerolinewidth": 1}
 CONFIG: Spec = {
     "displaylogo": False,

@@ -35,14 +35,12 @@ class _Drawing:
         self.texts.append((x, y, markup, f"middle {side}", size))
 
 
-def tree_diagram(
-    finding: Finding, selected: int | None = None, unfolded: int | None = None, least_rows: int = 0
-) -> Figure:
+def tree_diagram(finding: Finding, unfolded: int | None = None, least_rows: int = 0) -> Figure:
     """Branches that do not fit are folded, never the one that leads to `unfolded`.
 
     So are splits that set fewer than `least_rows` rows apart, which could identify people.
 
-    Each card holds its node in `customdata[0]`. No text overlaps at widths from 680 pixels.
+    Each card holds its node in `customdata[0]`. No text overlaps at widths from 720 pixels.
     """
     layout, drawing = tree_layout(finding, unfolded, least_rows), _Drawing()
     slots = max(layout.right - layout.left, _LEAST_SLOTS)
@@ -62,7 +60,7 @@ def tree_diagram(
         else:
             _write_leaf(drawing, finding, node, x, tops[level])
         width = (SPLIT_SLOTS if node in titles or not node else 1) - _GUTTER
-        paint = _paint(finding, node, node in titles, node == selected)
+        paint = _paint(finding, node, node in titles)
         drawing.cards.append((node, x - width / 2, width, tops[level], heights[node], *paint))
     edges = _edges(drawing, finding, layout, tops, heights)
     middle, half = ((layout.left + layout.right) / 2, slots / 2)
@@ -124,7 +122,7 @@ def _write_leaf(drawing: _Drawing, finding: Finding, node: int, x: float, top: f
         drawing.write(x, y + (1 + side) * _LINE, text, size=size)
 
 
-def _paint(finding: Finding, node: int, is_open: bool, is_selected: bool) -> tuple[str, str, float]:
+def _paint(finding: Finding, node: int, is_open: bool) -> tuple[str, str, float]:
     """A card's fill, and its border's colour and width."""
     fill, border, width = style.faded(style.NEUTRAL, 0.1), style.TRANSPARENT, 1.0
     if is_open and finding.figures.clear[node]:
@@ -132,7 +130,7 @@ def _paint(finding: Finding, node: int, is_open: bool, is_selected: bool) -> tup
         fill, width = style.faded(border, 0.1), 1.5
     elif not finding.tree.is_leaf[node]:
         fill, border = style.faded(style.NEUTRAL, 0.03), style.faded(style.NEUTRAL, 0.5)
-    return (fill, style.Q_COLOUR, 3.0) if is_selected else (fill, border, width)
+    return fill, border, width
 
 
 def _edges(
@@ -173,6 +171,7 @@ def _cards(drawing: _Drawing, finding: Finding, layout: Layout) -> Spec:
             for node in nodes
         ),
         **style.clickable(nodes),
+        **style.LIT_WHEN_CLICKED,
     }
 
 
@@ -190,6 +189,7 @@ def _meters(drawing: _Drawing) -> list[Spec]:
             "y": ys,
             "width": 7,
             "marker": {"color": colour, "line": {"width": 0}, "cornerradius": 2},
+            "unselected": {"marker": {"opacity": 1}},
             "hoverinfo": "skip",
         }
         for lengths, colour in (
@@ -209,6 +209,7 @@ def _texts(drawing: _Drawing, zoom: float) -> Spec:
         "text": texts,
         "textposition": positions,
         "textfont": {"size": [zoom * size for size in sizes]},
+        "unselected": {"textfont": {"color": style.NEUTRAL}},
         "hoverinfo": "skip",
     }
 

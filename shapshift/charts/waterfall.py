@@ -14,9 +14,7 @@ from shapshift.results.finding import Finding
 from shapshift.tables.writing import counted
 
 
-def waterfall(
-    finding: Finding, selected: int | None = None, most_bars: int = 12, least_rows: int = 0
-) -> Figure:
+def waterfall(finding: Finding, most_bars: int = 12, least_rows: int = 0) -> Figure:
     """The smallest factors fold into one bar beyond `most_bars`.
 
     So do those that set fewer than `least_rows` rows apart, which could identify people.
@@ -55,7 +53,7 @@ def waterfall(
         traces.append(_noise_band(rows, *band))
     axis = style.output_axis(finding.scale, style.capitalised(finding.output_name))
     axis["range"] = style.padded_range([*ends, *reach])
-    return rows.figure(traces, _alt(finding, nodes), axis, selected)
+    return rows.figure(traces, _alt(finding, nodes), axis)
 
 
 def _mean_row(finding: Finding, side: int) -> Row:

@@ -30,7 +30,7 @@ def banner(verdict: Verdict) -> None:
         show(f"### {verdict.headline}\n{verdict.reason}", icon=f":material/{icon}:")
 
 
-def intervals(finding: Finding, selected: int | None) -> None:
+def intervals(finding: Finding) -> None:
     scale, margin, count = finding.scale, finding.figures.shift_margin, len(finding.ranked)
     chance = "p < 0.001" if finding.p_value < 0.001 else f"p = {finding.p_value:.3f}"
     bounds = " to ".join(scale.change(finding.shift + s * margin, unit=False) for s in (-1, 1))
@@ -42,7 +42,7 @@ def intervals(finding: Finding, selected: int | None) -> None:
         literal(f"The shift of {scale.change(finding.shift)} is {judged} ({doubt}). {factors}")
     )
     if count:
-        chart(charts.interval_chart(finding, selected), "intervals", open_subgroup)
+        chart(charts.interval_chart(finding), "intervals", open_subgroup)
     if count > charts.MOST_INTERVALS:
         st.caption("These are the largest. The Explanation page lists every factor's interval.")
 
@@ -73,7 +73,7 @@ def unseen(finding: Finding, checks: Checks) -> None:
     chart(charts.unseen_chart(finding, found), "unseen")
 
 
-def unexplained(finding: Finding, selected: int | None) -> None:
+def unexplained(finding: Finding) -> None:
     scale, has_moved = finding.scale, finding.p_value < FALSE_ALARMS
     if scale.amount(finding.gross_unexplained) == scale.amount(0):
         st.markdown("Nothing is unexplained: no subgroup's own mean moved enough to show.")
@@ -85,7 +85,7 @@ def unexplained(finding: Finding, selected: int | None) -> None:
         ):
             tile(label, amount, f"{percent:,.1f}% of the shift" if has_moved else "")
     if finding.tree.leaf_count > 1:
-        chart(charts.leaf_chart(finding, selected), "leaves", open_subgroup)
+        chart(charts.leaf_chart(finding), "leaves", open_subgroup)
 
 
 def faithful(space: Workspace) -> None:

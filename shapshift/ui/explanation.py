@@ -19,6 +19,7 @@ from shapshift.ui.panels import chart, tile
 from shapshift.ui.subgroup import open_subgroup
 from shapshift.ui.workspace import Workspace
 
+_MOST_LISTED = 5000  # The table is sent to the browser again on every click.
 _SHORT_TEXT = 30  # characters
 _SHORT_ROW, _TALL_ROW, _MOST_HEIGHT = 36, 66, 560  # pixels; Streamlit wraps text in rows over 64
 
@@ -55,7 +56,7 @@ def _paragraph(kind: str, text: str) -> str:
 
 def _factor(finding: Finding, sentence: Sentence, kind: str) -> str:
     claim, joint, effect = map(html.escape, sentence.text.rpartition(", which"))
-    colour = direction_colour(finding.figures.value[sentence.node])
+    colour = direction_colour(float(finding.figures.value[sentence.node]))
     return (
         f'<p class="factor {kind}" style="border-color:{colour}"><b>{claim}</b>{joint}{effect}</p>'
     )
@@ -87,12 +88,12 @@ def tiles(finding: Finding) -> None:
         )
 
 
-def tree(space: Workspace, selected: int | None) -> None:
+def tree(space: Workspace) -> None:
     finding = space.explanation
     if space.node is not None and tree_layout(finding, space.node) != tree_layout(finding):
         st.button("Back to the largest factors", on_click=setattr, args=(space, "node", None))
     with st.container(key="tree_frame"):
-        chart(tree_diagram(finding, selected, space.node), "tree", open_subgroup)
+        chart(tree_diagram(finding, space.node), "tree", open_subgroup)
 
 
 def factor_table(space: Workspace) -> None:
@@ -105,7 +106,7 @@ def factor_table(space: Workspace) -> None:
             open_subgroup(finding.ranked[row])
         st.session_state[key] = {"selection": {"cells": []}}
 
-    share, config = {"min_value": 0, "max_value": 100, "format": "%.1f%%"}, st.column_config
+    config = st.column_config
     unit = scale.change_suffix.strip() or scale.prefix
     longest = max(table[column].str.len().max() for column in ("condition", "given"))
     row_height = _TALL_ROW if longest > _SHORT_TEXT else _SHORT_ROW
@@ -121,8 +122,8 @@ def factor_table(space: Workspace) -> None:
         column_config={
             "condition": config.TextColumn("Condition", width=210),
             "given": config.TextColumn("Among rows where", width=280),
-            "p": config.NumberColumn(f"Share in {names.p}", **share),
-            "q": config.NumberColumn(f"Share in {names.q}", **share),
+            "p": config.NumberColumn(f"Share in {names.p}", format="%.1f%%"),
+            "q": config.NumberColumn(f"Share in {names.q}", format="%.1f%%"),
             "value": config.NumberColumn(
                 f"Effect ({unit})" if unit else "Effect",
                 format=f"%+,.{scale.decimals}f",
@@ -132,13 +133,17 @@ def factor_table(space: Workspace) -> None:
             "certainty": config.TextColumn("Certainty"),
         },
     )
+    if len(finding.ranked) > len(table):
+        st.caption(
+            f"The largest {len(table):,} of {len(finding.ranked):,}. The Report page has all."
+        )
 
 
 def _factors(finding: Finding) -> pd.DataFrame:
-    factors, scale = finding.factors, finding.scale
+    factors, scale = finding.factors[:_MOST_LISTED], finding.scale
     return factors[["condition", "given"]].assign(
         value=(scale.multiplier * factors["value"]).round(scale.decimals) + 0,
-        interval=[interval(finding, node) for node in finding.ranked],
+        interval=[interval(finding, node) for node in factors["node"]],
         certainty=factors["clear"].map({True: "clear", False: NOT_CLEAR}),
         p=100 * factors["p"],
         q=100 * factors["q"],

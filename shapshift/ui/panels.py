@@ -25,9 +25,16 @@ def chart(figure: Figure, key: str, on_click: Callable[[Any], None] | None = Non
     def clicked(customdata: Any) -> None:
         # Streamlit passes a bar's list on as a dictionary by position.
         mark = next(iter(customdata.values() if isinstance(customdata, dict) else customdata))
+        st.session_state[f"{key} is lit"] = True
         if on_click and mark is not None:
             on_click(mark)
 
+    # A second click on a selected mark would only deselect it. Changing the figure clears the
+    # selection, but redraws it, so that waits for the run after the one that answers the click.
+    clicks = st.session_state.get(f"{key} clicks", 0)
+    if st.session_state.pop(f"{key} is lit", False):
+        st.session_state[f"{key} clicks"] = clicks + 1
+    figure.layout.datarevision = clicks
     show_chart(figure, alt_text(figure), key, on_click and clicked)
 
 

@@ -1,5 +1,6 @@
 """The user's own question: a pinned first split, columns ruled out, and the method's settings."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -8,8 +9,10 @@ import streamlit as st
 from shapshift.api.options import DEFAULT_LEAVES, GROWN, Route
 from shapshift.errors import ShapShiftError
 from shapshift.report.settings import settings
+from shapshift.results.names import Names
 from shapshift.results.phrases import listed
 from shapshift.results.story import why_set_aside
+from shapshift.tables.rule_text import write_text
 from shapshift.ui.changes import put_back
 from shapshift.ui.components import attempt, change, literal, show_error
 from shapshift.ui.routes import LINES, TITLES, methods
@@ -21,7 +24,7 @@ _MOST_LEAVES = 256
 def ask(space: Workspace, first_split: str | None, exclude: Sequence[str]) -> None:
     """Redraw with these, keeping as much of the route as they allow."""
     route, is_rescored = space.route, set(exclude) != set(space.options.exclude)
-    if first_split in exclude:
+    if first_split is not None and first_split in exclude:
         name = space.names.column(first_split)
         show_error(ShapShiftError(f"'{name}' is both first and ruled out. Choose one of the two."))
         return
@@ -67,7 +70,20 @@ def question_form(space: Workspace) -> None:
             key=space.key("rule out"),
         )
         if st.form_submit_button("Redraw", type="primary"):
-            ask(space, first, exclude)
+            is_typed = first is not None and first not in starts
+            ask(space, _in_own_names(str(first), space.names) if is_typed else first, exclude)
+
+
+def _in_own_names(condition: str, names: Names) -> str:
+    """People type the names that they see, and conditions are read in the table's."""
+    for column, shown in sorted(names.columns.items(), key=lambda pair: -len(pair[1])):
+        if shown and (
+            found := re.match(
+                rf"\s*{re.escape(shown)}(?=\s*[<>=≤≥≠!]| i[ns] | not )", condition, re.I
+            )
+        ):
+            return write_text(column) + condition[found.end() :]
+    return condition
 
 
 def question_asked(space: Workspace) -> None:

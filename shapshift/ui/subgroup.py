@@ -21,11 +21,7 @@ def open_subgroup(node: int) -> None:
     st.session_state[workspace().key(_CLICKED)] = int(node)
 
 
-def opened_subgroup(space: Workspace) -> int | None:
-    """Shows the drawer if a subgroup was just clicked, and gives its node, to highlight.
-
-    The highlight also makes Plotly forget the click, so that the same mark can be clicked again.
-    """
+def show_clicked_subgroup(space: Workspace) -> None:
     node = st.session_state.pop(space.key(_CLICKED), None)
     if node is not None:
         space.node = node
@@ -33,7 +29,12 @@ def opened_subgroup(space: Workspace) -> int | None:
         title = finding.subgroup(node) if finding.tree.is_leaf[node] else finding.condition(node)
         drawer = st.dialog(literal(title), width=620, position="right", on_dismiss="rerun")
         drawer(_drawer)(node, space.revision)
-    return node
+
+
+def prepare_subgroups(space: Workspace) -> None:
+    """Draws the sample of rows once the page is up, so that no click waits for it."""
+    if space.has_analysis:
+        _ = space.analysis.preview
 
 
 def _drawer(node: int, revision: int) -> None:
@@ -89,9 +90,7 @@ def _sizes(finding: Finding, node: int) -> dict[str, list[str]]:
 
 def _distribution(space: Workspace, node: int) -> None:
     finding = space.explanation
-    found = space.memo(
-        ("profile", space.revision, node), lambda: profile(space.analysis, finding, node)
-    )
+    found = profile(space.analysis, finding, node)
     if not any(found.rows):
         st.caption("This subgroup is too small to show in the sample of rows kept for pictures.")
         return

@@ -1,6 +1,7 @@
 """The parts of the Trees page."""
 
 import math
+from functools import partial
 
 import streamlit as st
 
@@ -12,6 +13,7 @@ from shapshift.errors import ShapShiftError
 from shapshift.results.finding import Finding
 from shapshift.results.scale import NO_VALUE
 from shapshift.tables.writing import counted, write_number
+from shapshift.trees.kernel_shap import MOST_LEAVES
 from shapshift.ui import routes
 from shapshift.ui.components import literal, workspace
 from shapshift.ui.panels import chart, tile
@@ -48,9 +50,7 @@ def route_table(space: Workspace) -> None:
     for route in dict.fromkeys([*listed, space.route]):
         try:
             with st.spinner("Trying another route"):
-                finding = space.memo(
-                    ("route", route), lambda route=route: space.analysis.explain(route)
-                )
+                finding = space.memo(("route", route), partial(space.analysis.explain, route))
         except ShapShiftError as error:
             st.caption(literal(f"{routes.TITLES[route.method]}: {error}"))
             continue
@@ -125,6 +125,12 @@ def sizes(space: Workspace) -> None:
 
 
 def values(space: Workspace) -> None:
+    if _largest_tree(space) > MOST_LEAVES:
+        st.markdown(
+            f"Kernel SHAP takes trees of up to {MOST_LEAVES:,} leaves, and these are larger. "
+            "The exact and the pruned tree are among the routes above."
+        )
+        return
     is_slow = _largest_tree(space) > _QUICK_KERNEL_LEAVES
     if is_slow and not st.toggle(
         "Compare them (Kernel SHAP can take minutes on a tree this large)",

@@ -17,7 +17,7 @@ def click_mark(visitor, chart, index):
 def test_a_bar_opens_its_subgroup_every_time_and_so_does_a_node(visit):
     visitor = visit()
     drawer = visitor.page.get_by_role("dialog")
-    highlight = visitor.page.locator(".st-key-waterfall .bars").first.locator("[style*='0.12']")
+    highlight = visitor.page.locator(".st-key-waterfall .bars").first.locator("[style*='0.16']")
     visitor.settle()
     for chart, index, text in [("waterfall", 1, "income")] * 2 + [("tree", 0, "employment")]:
         click_mark(visitor, chart, index)

@@ -6,6 +6,7 @@ import pytest
 from shapshift.api.explanation import Explanation
 from shapshift.api.options import Route
 from shapshift.results.names import Names
+from shapshift.ui.question import _in_own_names
 from tests.charts.findings import MARKUP, P, Q, score
 from tests.ui.result_pages import charts, page, press, rerun, space_of, words
 
@@ -63,6 +64,12 @@ def test_the_users_question_is_answered_and_can_be_cleared():
     assert "split first on rooms, without income" in words(app)
     press(app, "Clear")
     assert space.explanation.factors["feature"][0] == "income"
+
+
+def test_a_typed_condition_may_use_a_readable_name():
+    names = Names(columns={"rooms": "number of rooms"})
+    assert _in_own_names("Number of rooms <= 3", names) == "rooms <= 3"
+    assert _in_own_names("number of rooms booked > 1", names) == "number of rooms booked > 1"
 
 
 def test_a_contradictory_question_keeps_the_work():
