@@ -5,7 +5,7 @@ import threading
 
 import pandas as pd
 
-from shapshift.api.options import Options, Progress, no_progress
+from shapshift.api.options import Options, no_progress
 from shapshift.models.binding import TARGET_ATTRIBUTE
 from shapshift.models.training import Trained
 from shapshift.results.names import Names
@@ -18,15 +18,15 @@ _lock = threading.Lock()
 _finished: dict[str, Work] = {}
 
 
-def example_work(example: Example, progress: Progress = no_progress) -> Work:
+def example_work(example: Example) -> Work:
     if example.key not in _finished:
         with _lock:
             if example.key not in _finished:
-                _finished[example.key] = _finish(example, progress)
+                _finished[example.key] = _finish(example)
     return _finished[example.key]
 
 
-def _finish(example: Example, progress: Progress) -> Work:
+def _finish(example: Example) -> Work:
     data = Data.of(Source((), (example.load(),), example=example), example.rule)
     used = {*example.features, example.target, *data.split_on}
     without = tuple(name for name in data.shared_columns if name not in used)
@@ -36,12 +36,12 @@ def _finish(example: Example, progress: Progress) -> Work:
         example.p_name, example.q_name, example.output_name, example.unit, example.column_names
     )
     if example.model_leaves is None:
-        fitted = train(data, recipe, options, progress)
+        fitted = train(data, recipe, options, no_progress)
     else:
         features, set_aside = training_columns(data, recipe, options)
         trained = _as_published(example, data.whole)
         fitted = Fitted(trained.estimator, None, recipe, trained, features, set_aside)
-    return Work(data, fitted, options, names=names).analysed(progress)
+    return Work(data, fitted, options, names=names).analysed(no_progress)
 
 
 def _as_published(example: Example, table: pd.DataFrame) -> Trained:

@@ -2,6 +2,8 @@
 
 import asyncio
 import gc
+import threading
+import webbrowser
 from collections.abc import AsyncIterator
 from concurrent.futures import wait
 from contextlib import asynccontextmanager
@@ -11,7 +13,6 @@ from typing import Any
 import streamlit as st
 
 from shapshift.home import ASSETS
-from shapshift.ui.components import progress_bar
 from shapshift.ui.cookie import COOKIE, is_token, new_token
 from shapshift.ui.opening import OPENING
 from shapshift.ui.visitors import VISITORS
@@ -22,7 +23,11 @@ _SWEEP_SECONDS = 60
 @asynccontextmanager
 async def lifespan(app: Any) -> AsyncIterator[None]:
     OPENING.begin()
-    OPENING.on_serving()
+    # An `st.App` opens no browser, and the settings hide Streamlit's own greeting.
+    url = f"http://{st.get_option('server.address')}:{st.get_option('server.port')}"
+    print(f"ShapShift is running. Stop it with Ctrl+C.\n\n  URL: {url}\n", flush=True)
+    if not st.get_option("server.headless"):
+        threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
     sweeper = asyncio.create_task(_sweep())
     yield
     sweeper.cancel()
@@ -40,9 +45,10 @@ def enter() -> None:
     st.html(ASSETS / "style.css")
     OPENING.begin()
     if not OPENING.ready.done():
-        with progress_bar() as progress:
-            while wait([OPENING.ready], 0.1).not_done:
-                progress(OPENING.fraction, OPENING.text)
+        place = st.empty()
+        while wait([OPENING.ready], 0.2).not_done:
+            place.progress(OPENING.fraction, OPENING.text)
+        place.empty()
     cookie = st.context.cookies.get(COOKIE)
     st.session_state.setdefault("visitor", cookie if is_token(cookie) else new_token())
     token = st.session_state["visitor"]

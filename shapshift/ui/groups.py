@@ -173,7 +173,7 @@ def _by_labels(work: Work, column: str, p: Sequence[Label], q: Sequence[Label]) 
 def _edit_limit(space: Workspace, column: str, first: Threshold) -> None:
     label = f"The reference is {'above' if first.above else 'at or below'}"
     limit = st.number_input(
-        label, value=first.limit, step=1.0, format="%.10g", key=space.key("limit")
+        label, value=float(first.limit), step=1.0, format="%.10g", key=space.key("limit")
     )
     if limit != first.limit:
         sides = [Threshold(column, limit, above) for above in (first.above, not first.above)]

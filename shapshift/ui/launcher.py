@@ -1,12 +1,9 @@
 """Start the dashboard, perhaps with tables and a model from the user's own disk."""
 
-import threading
-import webbrowser
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from streamlit import config
 from streamlit.web import cli
 
 from shapshift.api.files import EXAMPLE_PREFIX, read_paths, sample_of
@@ -27,8 +24,7 @@ def launch(tables: Sequence[Path], model: Path | None, score: str | None, port: 
     if tables or model or score:
         print("Loading. The first start also compiles, which takes a little while.", flush=True)
         work = opening_work(tables, model, score)
-        OPENING.make = lambda progress: work
-    OPENING.on_serving = _open_browser
+        OPENING.make = lambda: work
     flags = [] if port is None else ["--server.port", str(port)]
     cli.main(["run", str(APP_HOME / "app.py"), *flags], "streamlit", standalone_mode=False)
 
@@ -53,10 +49,3 @@ def _source(tables: Sequence[Path]) -> Source:
     whole = read_paths(list(map(str, paths)))
     distributed = tuple(whole) if any(map(is_distributed, whole)) else ()
     return Source(names, tuple(map(sample_of, whole)), distributed=distributed)
-
-
-def _open_browser() -> None:
-    """Streamlit does not do this for an `st.App`."""
-    if not config.get_option("server.headless"):
-        url = f"http://127.0.0.1:{config.get_option('server.port')}"
-        threading.Timer(0.5, webbrowser.open, [url]).start()

@@ -6,23 +6,21 @@ from concurrent.futures import Future
 
 from numba.core import event
 
-from shapshift.api.options import Progress
 from shapshift.tables.examples import LOANS
 from shapshift.tables.reading import read_table
 from shapshift.ui.examples import example_work
 from shapshift.ui.work import Work
 
-COMPILING = "Compiling for this computer. This happens on the first start only"
+COMPILING = "Compiling for this computer. This happens on the first start only."
 
 
 class Opening(event.Listener):
     """Listens for numba's compiler, which a start from the disk cache never calls."""
 
     def __init__(self) -> None:
-        self.make: Callable[[Progress], Work] = lambda progress: example_work(LOANS, progress)
-        self.on_serving: Callable[[], None] = lambda: None  # by when the port is settled
+        self.make: Callable[[], Work] = lambda: example_work(LOANS)
         self.ready: Future[Work] = Future()
-        self.fraction, self.text = 0.0, "Starting"
+        self.fraction, self.text = 0.1, "Preparing the example"
         self._begun = threading.Lock()
 
     def begin(self) -> None:
@@ -32,7 +30,7 @@ class Opening(event.Listener):
     def _prepare(self) -> None:
         try:
             with event.install_listener("numba:compile", self):
-                work = self.make(self._report)
+                work = self.make()
                 if work.explanation is not None:  # The first chart takes Plotly's set-up with it.
                     work.explanation.waterfall().to_json()
             self.ready.set_result(work)
@@ -40,16 +38,11 @@ class Opening(event.Listener):
             self.ready.set_exception(error)
         read_table(b"a,b\n1,x\n")  # Compiles the scanner before the first upload needs it.
 
-    def _report(self, fraction: float, text: str) -> None:
-        self.fraction = max(self.fraction, fraction)
-        if self.text != COMPILING:
-            self.text = "Preparing the example"
-
     def on_start(self, compiling: event.Event) -> None:
         self.text = COMPILING
 
     def on_end(self, compiling: event.Event) -> None:
-        self.fraction += (1 - self.fraction) * 0.02
+        self.fraction += (1 - self.fraction) * 0.03  # How many kernels remain is unknown.
 
 
 OPENING = Opening()

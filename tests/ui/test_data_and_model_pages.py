@@ -11,8 +11,10 @@ from streamlit.testing.v1 import AppTest
 from shapshift.api.options import no_progress
 from shapshift.home import APP_HOME
 from shapshift.models.loading import model_bytes
+from shapshift.tables.examples import EXAMPLES
 from shapshift.ui import changes
 from shapshift.ui.data import Source
+from shapshift.ui.examples import example_work
 from shapshift.ui.work import Work
 from shapshift.ui.workspace import Workspace
 from tests.ui.bookings import as_csv, bookings
@@ -82,6 +84,15 @@ def use_column(space, column):
     page.find("selectbox", "Column of predictions").set_value(column)
     page.click("Use this column")
     return page
+
+
+@pytest.mark.parametrize("example", EXAMPLES.values(), ids=EXAMPLES)
+def test_opening_the_pages_on_an_example_changes_nothing(example):
+    space = Workspace(example_work(example))
+    before = space.work
+    assert Page("data", space).find("selectbox", "Split by").value == example.rule.columns[0]
+    assert Page("model", space).find("selectbox", "Column to predict").value == example.target
+    assert space.work is before
 
 
 def test_the_defaults_compare_years_and_learn_from_no_trap():
