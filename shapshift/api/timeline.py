@@ -15,7 +15,7 @@ from shapshift.api.rows import LocalRows
 from shapshift.api.usable import Usable
 from shapshift.errors import ShapShiftError
 from shapshift.results.figures import Tally, mean_margins, measure
-from shapshift.results.history import History, period_label
+from shapshift.results.history import History, span_label
 from shapshift.results.names import Names
 from shapshift.subgroups.search import Found, search
 from shapshift.subgroups.study import SEARCH_EDGES, opening
@@ -104,7 +104,6 @@ def timeline(
         if count
     ]
     mean, margin = mean_margins(tally)
-    ends = [period_label(period) for period in index[is_reference][[0, -1]]]
     return Timeline(
         tree=choice.tree,
         facts=facts,
@@ -112,7 +111,7 @@ def timeline(
         method=choice.method,
         index=index,
         is_reference=is_reference,
-        reference_name=" to ".join(dict.fromkeys(ends)),
+        reference_name=span_label(*index[is_reference][[0, -1]]),
         rows=rows[:-1],
         mean=mean[:-1],
         margin=margin[:-1],

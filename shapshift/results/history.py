@@ -129,10 +129,22 @@ class History:
             span = f"from {first} on" if onset.last == last_compared else f"from {first} to {last}"
             texts.append(
                 f"A factor in the {name} is clear {f'in {first}' if first == last else span}, and "
-                f"largest between {finding.names.p} and {finding.names.q}. "
+                f"largest in {finding.names.q}, against {finding.names.p}. "
                 + factor_sentence(finding, onset.node)
             )
         return " ".join(texts + notes(self.setting, self.names))
+
+
+def span_label(first: pd.Period, last: pd.Period) -> str:
+    """Without "to", since it stands in sentences that say "from ... to ..."."""
+    if first == last:
+        return period_label(first)
+    year = first.start_time.to_period("Y")
+    if (first.start_time, last.end_time) == (year.start_time, year.end_time):
+        return str(year)
+    if first.freqstr[0] in "DW":
+        return "–".join(f"{end.day} {end:%b %Y}" for end in (first.start_time, last.end_time))
+    return f"{period_label(first)}–{period_label(last)}"
 
 
 def period_label(period: pd.Period) -> str:
