@@ -34,7 +34,7 @@ def timeline_chart(history: History, selected: int | None = None) -> Figure:
     factors = _factors(history)
     stack = [*factors, *_remainder(history, factors)]
     lengths = scale.multiplier * np.nan_to_num([series.values for series in stack])
-    ranges = [
+    ranges: list[list[float]] = [
         _mean_range(history),
         style.padded_range([0, *lengths.clip(min=0).sum(0), *lengths.clip(max=0).sum(0)], 0.1),
         [len(factors), 0],
@@ -42,14 +42,14 @@ def timeline_chart(history: History, selected: int | None = None) -> Figure:
     heights = [_MEANS, _STACK, _STRIP * len(factors)][: 2 + bool(factors)]
     total = sum(heights) + (_TITLE + _TICKS) * (len(heights) - 1)
     tops = 1 - np.cumsum([0, *(height + _TITLE + _TICKS for height in heights[:-1])]) / total
-    axes = [
+    axes: list[Spec] = [
         style.output_axis(scale) | {"nticks": 6},
         style.output_axis(scale, change=True) | style.ZERO_LINE | {"nticks": 6},
         {"visible": False},
     ]
     titles = (
         f"{style.capitalised(history.peak.output_name)}, with its 95% interval",
-        f"The shift against {history.reference_name}, by factor",
+        "The shift against the reference, by factor",
         "When each factor is clear of noise",
     )
     layout: Spec = {"annotations": _strip_labels(factors), "shapes": []}

@@ -153,18 +153,19 @@ def _add_threshold(add: Any, what: str) -> None:
 
 def _add_shared(parser: ArgumentParser) -> Any:
     """Returns the way to add to the last group, of names."""
-    several: dict[str, Any] = {"action": "extend", "nargs": "+", "metavar": "COLUMN"}
+    several: dict[str, Any] = {"action": "extend", "nargs": "+"}
+    columns: dict[str, Any] = several | {"metavar": "COLUMN"}
     add = parser.add_argument_group("what to explain").add_argument
     add("--output", metavar="KIND", help="label, margin or entropy (default: value or probability)")
-    add("--classes", **several | {"metavar": "CLASS"}, help="default: the positive class")
+    add("--classes", **several, metavar="CLASS", help="default: the positive class")
     add("--cutoff", type=float, metavar="X", help="the share of rows whose output is at least X")
     add("--weights", metavar="COLUMN", help="row weights")
     add("--unit", metavar="COLUMN", help="such as a customer, whose rows are not independent")
     add = parser.add_argument_group("subgroups").add_argument
     add("--tree", type=Path, metavar="FILE", help="measure the subgroups of an earlier --json")
-    add("--features", **several, help="only these may define subgroups")
-    add("--exclude", **several, help="these may not")
-    add("--keep", **several, help="these may, though they would be set aside")
+    add("--features", **columns, help="only these may define subgroups")
+    add("--exclude", **columns, help="these may not")
+    add("--keep", **columns, help="these may, though they would be set aside")
     add("--first-split", metavar="SPLIT", help='a column, or a condition such as "age <= 30"')
     add("--max-leaves", type=int, metavar="N", help="default: 8, or a model's whole tree")
     add(
@@ -175,7 +176,7 @@ def _add_shared(parser: ArgumentParser) -> Any:
     add("--member", type=int, metavar="N", help="use this tree of an ensemble")
     add("--seed", type=int, metavar="N", help="for the rows that the search draws (default: 0)")
     add = parser.add_argument_group("reading").add_argument
-    add("--sheet", **several | {"metavar": "NAME"}, help="a workbook's sheet, or P's and Q's")
+    add("--sheet", **several, metavar="NAME", help="a workbook's sheet, or P's and Q's")
     add(
         "--type",
         action="append",

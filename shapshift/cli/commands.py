@@ -94,9 +94,9 @@ def _options(given: Namespace) -> dict[str, Any]:
     options = {name: value for name in _OPTIONS if (value := getattr(given, name)) is not None}
     if given.tree:
         options["tree"] = shapshift.load_explanation(given.tree).tree
-    groups = (given.p_name, given.q_name) if given.command == "explain" else ("P", "Q")
+    p, q = (given.p_name, given.q_name) if given.command == "explain" else ("P", "Q")
     wording = given.output_name, given.output_unit, given.column_names or {}, given.labels or {}
-    return {**options, "names": Names(*groups, *wording)}
+    return {**options, "names": Names(p, q, *wording)}
 
 
 def _pass_on_notes(tables: Iterable[Any]) -> None:

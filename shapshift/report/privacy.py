@@ -38,7 +38,7 @@ class Discreet(Finding):
         own = {field.name: getattr(finding, field.name) for field in fields(Finding)}
         mean = finding.figures.mean.copy()
         mean[:, 1:][finding.figures.rows[:, 1:] < LEAST_ROWS] = np.nan
-        return Discreet(**own | {"figures": replace(finding.figures, mean=mean)})
+        return replace(Discreet(**own), figures=replace(finding.figures, mean=mean))
 
     @cached_property
     def is_small(self) -> np.ndarray:

@@ -157,6 +157,7 @@ def _read_tree(entry: Entry) -> SubgroupTree:
 
 
 def _write_condition(condition: Condition) -> dict[str, Any]:
+    own: dict[str, Any]
     if isinstance(condition, Membership):
         own = {
             "test": "not in" if condition.outside else "in",

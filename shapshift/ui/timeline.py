@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, fields
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -38,12 +39,12 @@ def date_columns(data: Data) -> list[str]:
 
 
 def ask(space: Workspace, data: Data) -> Question:
-    def kept(*name: object) -> dict[str, str]:
+    def kept(*name: object) -> dict[str, Any]:
         return {"key": space.key(f"timeline {name}"), "persist_state": "session"}
 
-    with st.container(horizontal=True, gap="medium"):
+    with st.container(horizontal=True):
         column = st.selectbox(
-            "Date", date_columns(data), format_func=space.names.column, width=220, **kept("date")
+            "Date", date_columns(data), format_func=space.names.column, width=200, **kept("date")
         )
         freq = st.segmented_control(
             "Period",
@@ -59,7 +60,7 @@ def ask(space: Workspace, data: Data) -> Question:
             format_func=lambda same: "The Explanation page's" if same else "Found over time",
             help="One tree serves every period. A search over time also finds a cause that comes "
             "and goes.",
-            width=220,
+            width=210,
             **kept("tree"),
         )
     labels, usual = space.memo(("periods", column, freq), lambda: _periods(data, column, freq))

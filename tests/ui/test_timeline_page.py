@@ -53,6 +53,7 @@ def test_the_reference_starts_as_ps_periods_and_nothing_is_computed_twice(comput
     page.segmented_control[0].set_value("M").run()
     count, history = len(computed), computed[-1]
     assert history.is_reference.tolist() == [True] * 3 + [False] * 5
+    assert history.reference_name == "Jan 2024–Mar 2024"
     assert page.selectbox[2].options == ["Apr 2024", "May 2024", "Jul 2024", "Aug 2024"]
     for position in (3, 7):
         page.selectbox[2].set_value(position).run()
