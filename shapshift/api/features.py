@@ -117,7 +117,9 @@ def why_no_tree_shap(model: Model) -> str:
     if model.score_column:
         return f"{model.name} holds only scores. Pass the model that made them."
     remedy = "Use shap.Explainer, which takes any model."
-    return f"{model.why_no_trees or f'{model.name} has none that ShapShift reads.'} {remedy}"
+    return (
+        f"{model.why_no_trees or f'ShapShift reads none from this model ({model.name}).'} {remedy}"
+    )
 
 
 def _columns(inputs: tuple[str, ...], sources: list[str | None]) -> tuple[list[str], np.ndarray]:
