@@ -77,6 +77,7 @@ _LAYOUT: Spec = {
         "itemdoubleclick": False,
     },
     "showlegend": False,
+    "modebar": {"bgcolor": TRANSPARENT, "color": NEUTRAL, "activecolor": Q_COLOUR},
     "dragmode": False,
     "barmode": "overlay",
 }
