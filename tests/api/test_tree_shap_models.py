@@ -131,7 +131,7 @@ def test_many_rows_give_the_same_values_in_the_same_extra_memory(forest):
 
 
 def test_refusals(forest):
-    with pytest.raises(ShapShiftError, match="reads none .*LinearRegression"):
+    with pytest.raises(ShapShiftError, match=r"reads none .*LinearRegression"):
         tree_shap(LinearRegression().fit(X, VALUE), X)
     with pytest.raises(ShapShiftError, match="only scores"):
         tree_shap("a", X)
