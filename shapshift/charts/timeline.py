@@ -26,6 +26,7 @@ class _Series:
     values: np.ndarray  # per period; NaN where it is not compared
     fill: Spec
     clear: np.ndarray | None = None  # per period, for a factor
+    context: str = ""  # follows a factor's name
 
 
 def timeline_chart(history: History, selected: int | None = None) -> Figure:
@@ -91,9 +92,11 @@ def _factors(history: History) -> list[_Series]:
     for onset, (colour, pattern) in zip(history.onsets.itertuples(), _PAINTS, strict=False):
         values = np.array([f.value[onset.node] if f else np.nan for f in history.figures])
         clear = np.array([bool(f and f.clear[onset.node]) for f in history.figures])
-        name = onset.condition + (f", where {onset.given}" if onset.node else "")
+        context = f", where {onset.given}" if onset.node else ""
         shape = {"shape": pattern, "fgcolor": "#FFFFFF", "size": 6, "fillmode": "overlay"}
-        found.append(_Series(name, values, {"color": colour, "pattern": shape}, clear))
+        found.append(
+            _Series(onset.condition, values, {"color": colour, "pattern": shape}, clear, context)
+        )
     return found
 
 
@@ -162,7 +165,7 @@ def _stacked(history: History, stack: list[_Series], lengths: np.ndarray) -> lis
         )
     size = min(max(400 / len(history.index), 2), 10)
     marker = {"symbol": "diamond", "size": size, "color": style.Q_COLOUR}
-    marker["line"] = {"color": "#FFFFFF", "width": size / 7}
+    marker["line"] = {"color": "#FFFFFF", "width": 0 if is_dense else size / 7}
     total = {
         "type": "scatter",
         "mode": "markers",
@@ -204,7 +207,8 @@ def _strips(factors: list[_Series]) -> list[Spec]:
 def _strip_labels(factors: list[_Series]) -> list[Spec]:
     return [
         style.note(
-            style.coloured("■ ", series.fill["color"]) + style.ink(style.wrap(series.name, 92, 1)),
+            style.coloured("■ ", series.fill["color"])
+            + style.ink(style.wrap(series.name + series.context, 92, 1)),
             0,
             row + 0.24,
         )
@@ -238,7 +242,7 @@ def _hover(history: History, stack: list[_Series], at: int) -> str:
         return style.hover(title, *lines, "In the reference")
     lines.append(f"Shift: {scale.change(figures.shift)}")
     for series in stack:
-        doubt = f", which {NOT_CLEAR}" if series.clear is not None and not series.clear[at] else ""
+        doubt = f" ({NOT_CLEAR})" if series.clear is not None and not series.clear[at] else ""
         lines.append(f"{series.name}: {scale.change(series.values[at])}{doubt}")
     return style.hover(title, *lines)
 
@@ -276,8 +280,12 @@ def _reference_label(history: History) -> list[Spec]:
     """In the lower panel, where the reference has no bars."""
     angle = 0 if history.is_reference.mean() > 0.14 else -90
     middle = float(np.flatnonzero(history.is_reference).mean())
-    label = style.note(style.soft("Reference"), middle, 0.5, xref="x2", yref="y2 domain")
-    return [label | {"textangle": angle}] if history.is_reference.mean() > 0.02 else []
+    label = style.note(style.soft("Reference"), middle, 1, xref="x2", yref="y2 domain")
+    return (
+        [label | {"textangle": angle, "yanchor": "top", "yshift": -4}]
+        if history.is_reference.mean() > 0.02
+        else []
+    )
 
 
 def _listed(values: np.ndarray) -> list[float | None]:

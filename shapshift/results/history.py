@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ import pandas as pd
 from shapshift.results.figures import Figures
 from shapshift.results.finding import Finding, Setting
 from shapshift.results.names import Names
-from shapshift.results.story import alerts, factor_sentence, notes
+from shapshift.results.story import Sentence, alerts, factor_sentence, notes
 from shapshift.subgroups.tree import SubgroupTree
 from shapshift.tables.facts import ColumnFacts
 
@@ -112,27 +113,38 @@ class History:
         return table.rename(columns={"period": "peak"}).reset_index(drop=True)
 
     def summary(self) -> str:
-        texts = alerts(self.setting, replace(self.names, p="earlier periods", q="later ones"))
-        name = self.peak.output_name
-        if self.onsets.empty:
-            texts.append(
-                f"Against {self.reference_name}, no subgroup's share clearly moved the {name} in any period."
-            )
-        last_compared = self.factors["period"].max()
-        onsets = self.onsets.head(3)
-        for onset in onsets[
-            onsets["value"].abs() >= 0.25 * onsets["value"].abs().max()
-        ].itertuples():
+        return " ".join(sentence.text for sentence in self.story)
+
+    @cached_property
+    def story(self) -> list[Sentence]:
+        """Each main factor has two sentences: when it is clear, then what it is at its largest."""
+        sides = replace(self.names, p="earlier periods", q="later ones")
+        told = [Sentence("alert", text) for text in alerts(self.setting, sides)]
+        name, onsets = self.peak.output_name, self.onsets.head(3)
+        if onsets.empty:
+            text = f"no subgroup's share clearly moved the {name} in any period"
+            told.append(Sentence("shift", f"Against {self.reference_name}, {text}."))
+        sizes = onsets["value"].abs()
+        for rank, onset in enumerate(onsets[sizes >= 0.25 * sizes.max()].itertuples()):
             finding = self.finding(self.index.get_loc(onset.peak))
             assert finding is not None
-            first, last = period_label(onset.first), period_label(onset.last)
-            span = f"from {first} on" if onset.last == last_compared else f"from {first} to {last}"
-            texts.append(
-                f"A factor in the {name} is clear {f'in {first}' if first == last else span}, and "
-                f"largest in {finding.names.q}, against {finding.names.p}. "
-                + factor_sentence(finding, onset.node)
+            subject = (
+                "Another" if rank else f"Against {self.reference_name}, a factor in the {name}"
             )
-        return " ".join(texts + notes(self.setting, self.names))
+            peak = f", and largest in {finding.names.q}" if onset.periods > 1 else ""
+            told.append(Sentence("shift", f"{subject} is clear {self._when(onset)}{peak}."))
+            told.append(Sentence("factor", factor_sentence(finding, onset.node), onset.node))
+        return told + [Sentence("note", text) for text in notes(self.setting, self.names)]
+
+    def _when(self, onset: Any) -> str:
+        first, last = period_label(onset.first), period_label(onset.last)
+        compared = self.index[[figures is not None for figures in self.figures]]
+        spanned = ((compared >= onset.first) & (compared <= onset.last)).sum()
+        if onset.periods < 0.75 * spanned:
+            return f"in {onset.periods:,} of the {spanned:,} periods from {first} to {last}"
+        if first == last:
+            return f"in {first}"
+        return f"from {first} on" if onset.last == compared[-1] else f"from {first} to {last}"
 
 
 def span_label(first: pd.Period, last: pd.Period) -> str:

@@ -1,8 +1,9 @@
 """The parts of the Timeline page."""
 
+import html
 from dataclasses import dataclass, fields
 from functools import partial
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from shapshift.charts.timeline import timeline_chart
 from shapshift.charts.waterfall import waterfall
 from shapshift.report.delimited import timeline_csv
 from shapshift.results.history import period_label
+from shapshift.results.story import Role
 from shapshift.tables.periods import FREQUENCIES, NO_PERIOD, period_numbers, period_range
 from shapshift.ui.components import literal, progress_bar
 from shapshift.ui.data import Data
@@ -141,7 +143,21 @@ def period(history: Timeline, key: str) -> None:
 
 
 def summary(history: Timeline) -> None:
-    st.markdown(f"##### {literal(history.summary())}", anchors=False)
+    """The largest factor stands out, and the others follow it."""
+    said = {role: [s.text for s in history.story if s.role == role] for role in get_args(Role)}
+    if said["alert"]:
+        st.warning(literal(" ".join(said["alert"])), icon=":material/warning:")
+    (when, *whens), factors = said["shift"], said["factor"]
+    paragraphs = [
+        ("shift", when),
+        *(("lead", text) for text in factors[:1]),
+        *(("more", " ".join(pair)) for pair in zip(whens, factors[1:], strict=True)),
+        ("note", " ".join(said["note"])),
+    ]
+    body = "".join(
+        f'<p class="{kind}">{html.escape(text)}</p>' for kind, text in paragraphs if text
+    )
+    st.html(f'<div class="story">{body}</div>')
 
 
 def download(history: Timeline) -> None:

@@ -72,6 +72,12 @@ def test_groups_that_share_periods_start_from_the_first(computed):
     assert np.flatnonzero(computed[0].is_reference).tolist() == [0]
 
 
+def test_a_factor_that_is_seldom_clear_is_not_called_lasting():
+    months = pd.to_datetime([f"2024-{month:02}-15" for month in (1, 3, 4, 2, 5, 5)]).repeat(400)
+    history = shapshift.timeline("score", dated().assign(date=months))
+    assert "clear in 2 of the 4 periods from Feb 2024 to May 2024" in history.summary()
+
+
 def test_without_dates_the_page_leads_on():
     page, _ = opened(dated().drop(columns="date"), compare("age", "<", 40))
     assert "needs a column of dates" in page.info[0].value
