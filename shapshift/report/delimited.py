@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from shapshift.report.privacy import Discreet
+from shapshift.report.privacy import LEAST_ROWS, Discreet
 from shapshift.results.finding import Finding
 from shapshift.results.history import History
 
@@ -15,13 +15,15 @@ def factors_csv(finding: Finding) -> bytes:
 
 
 def timeline_csv(history: History) -> bytes:
-    """Each compared period's factors, after its rows and its shift."""
+    """The factors of each compared period with enough rows, after its rows and its shift."""
     parts = []
     for at, period in enumerate(history.index):
         if finding := history.finding(at):
             factors = Discreet.of(finding).folded_factors
             lead = {"period": str(period), "rows": history.rows[at], "shift": finding.shift}
-            parts.append(factors.assign(**lead)[[*lead, *factors.columns]])
+            # The shares in a period of one row would spell that row out.
+            shown = factors if history.rows[at] >= LEAST_ROWS else factors[:0]
+            parts.append(shown.assign(**lead)[[*lead, *factors.columns]])
     return _csv(pd.concat(parts))
 
 

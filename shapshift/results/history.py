@@ -128,11 +128,12 @@ class History:
         for rank, onset in enumerate(onsets[sizes >= 0.25 * sizes.max()].itertuples()):
             finding = self.finding(self.index.get_loc(onset.peak))
             assert finding is not None
-            subject = (
-                "Another" if rank else f"Against {self.reference_name}, a factor in the {name}"
-            )
+            subject = "Another" if rank else f"A factor in the {name}"
+            against = "" if rank else f", against {self.reference_name}"
             peak = f", and largest in {finding.names.q}" if onset.periods > 1 else ""
-            told.append(Sentence("shift", f"{subject} is clear {self._when(onset)}{peak}."))
+            told.append(
+                Sentence("shift", f"{subject} is clear {self._when(onset)}{peak}{against}.")
+            )
             told.append(Sentence("factor", factor_sentence(finding, onset.node), onset.node))
         return told + [Sentence("note", text) for text in notes(self.setting, self.names)]
 

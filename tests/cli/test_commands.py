@@ -57,7 +57,7 @@ def test_explain_prints_the_librarys_summary_and_writes_each_file(run):
     assert run(*EXPLAIN, *exports) == (0, found.summary() + "\n", "")
     assert values("a.json") == found.factors["value"].tolist()
     assert pd.read_csv("a.csv")["value"].tolist() == pytest.approx(values("a.json"))
-    sheet = pd.read_excel("a.xlsx", "Factors", engine="calamine")
+    sheet = pd.read_excel("a.xlsx", "Factors", engine="openpyxl")
     assert sheet.iloc[:, 4].tolist() == pytest.approx(values("a.json"))
     assert "income ≤ 40,000" in Path("a.html").read_text("utf-8")
 

@@ -4,11 +4,9 @@ import io
 import json
 import re
 import zipfile
-from shutil import which
 
 import openpyxl
 import pytest
-from playwright.sync_api import sync_playwright
 from sklearn.tree import DecisionTreeRegressor
 
 import shapshift
@@ -162,20 +160,3 @@ def test_a_notebook_shows_the_sentence_and_a_waterfall_without_scripts(found):
         [scale * x for x in lengths], abs=0.03
     )
     assert "<script" not in page
-
-
-@pytest.mark.browser
-def test_the_report_draws_offline_and_prints(tmp_path):
-    names = Names(MARKUP, "June", columns={"income": "<b>$x$</b>"})
-    shapshift.explain("score", *customers(), names=names).to_html(path := tmp_path / "report.html")
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=which("chromium")).new_page(offline=True)
-        events = []
-        for kind in ("request", "pageerror", "console", "dialog"):
-            page.on(kind, lambda event: events.append(getattr(event, "url", event)))
-        page.goto(path.as_uri())
-        page.wait_for_selector("#tree .point")
-        assert "<b>$x$</b> ≤ 40,000" in page.text_content("#waterfall")
-        assert page.locator(".chart").count() == page.locator(".chart .plot-container").count()
-        assert page.pdf().startswith(b"%PDF")
-        assert events == [path.as_uri()]

@@ -1,3 +1,4 @@
+import io
 import json
 
 import numpy as np
@@ -10,6 +11,7 @@ import shapshift
 from shapshift import Names
 from shapshift.api.options import no_progress
 from shapshift.home import APP_HOME
+from shapshift.report.delimited import timeline_csv
 from shapshift.tables.rules import Rule, compare
 from shapshift.ui import timeline as parts
 from shapshift.ui.data import Data, Source
@@ -76,6 +78,11 @@ def test_a_factor_that_is_seldom_clear_is_not_called_lasting():
     months = pd.to_datetime([f"2024-{month:02}-15" for month in (1, 3, 4, 2, 5, 5)]).repeat(400)
     history = shapshift.timeline("score", dated().assign(date=months))
     assert "clear in 2 of the 4 periods from Feb 2024 to May 2024" in history.summary()
+
+
+def test_the_csv_leaves_out_a_period_of_one_row():
+    table = pd.read_csv(io.BytesIO(timeline_csv(shapshift.timeline("score", dated()))))
+    assert table["period"].unique().tolist() == [f"2024-0{month}" for month in (2, 3, 4, 5, 7)]
 
 
 def test_without_dates_the_page_leads_on():
