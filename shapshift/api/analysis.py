@@ -26,7 +26,7 @@ from shapshift.trees.kernel_shap import estimated_values
 from shapshift.trees.shapley import Game
 from shapshift.trees.tally import rolled_up
 
-_PREVIEW_ROWS = 20_000  # a side
+_PREVIEW_ROWS = 25_000  # a side
 _ROUTES_KEPT = 32
 
 

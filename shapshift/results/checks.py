@@ -1,6 +1,5 @@
 """The evidence on whether to trust a finding, and one verdict on it."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
@@ -86,10 +85,11 @@ def verdict(finding: Finding, checks: Checks) -> Verdict:
     if left_over > MUCH_UNEXPLAINED:
         reason = f"The main factor is clear{holds}, but much moved inside the subgroups too."
         return Verdict("mixed", "Sound, but only part of the story", reason)
-    little = (
-        "no more than noise would leave"
-        if math.isclose(gross, 0) or gross <= 1.5 * noise
-        else "small"
+    rest = (
+        "what is unexplained is no more than noise would leave"
+        if left_over < 1 or gross <= 1.5 * noise
+        else f"beyond noise, about {left_over:.0f}% is unexplained"
     )
-    reason = f"The main factor is clear{holds}, and what is unexplained is {little}."
-    return Verdict("good", "You can rely on this explanation", reason)
+    return Verdict(
+        "good", "You can rely on this explanation", f"The main factor is clear{holds}, and {rest}."
+    )

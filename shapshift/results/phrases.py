@@ -69,6 +69,8 @@ class Phrases:
         if allowed is None and low and high and facts.whole:
             last = math.floor(high.limit)
             allowed = [last] if math.floor(low.limit) == last - 1 else None
+        if allowed is None and limits and len(facts.labels or ()) == 2 and not (also or barred):
+            allowed = list(facts.labels or ())  # A flag "is 0", and is not "≤ 0".
         extras = self._labels(column, also) + (
             ["missing"] if with_missing and facts.has_missing else []
         )

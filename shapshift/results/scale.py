@@ -25,7 +25,7 @@ class Scale:
             multiplier = 100 if level <= 1 + 1e-9 else 1
             decimals = _decimals(max(change, level / 1000) * multiplier, 2)
             return Scale(multiplier, min(max(decimals, 1), 6), "", "%", " points")
-        decimals = min(_decimals(max(change, level / 1e5), 3), _decimals(level, 4) + 2, 12)
+        decimals = min(_decimals(max(change, level / 1e11), 3), _decimals(level, 4) + 2, 12)
         if change <= 1e-12 * level:
             decimals = _decimals(level, 4)
         if len(unit) == 1 and unicodedata.category(unit) == "Sc":

@@ -20,6 +20,7 @@ ORDERED, CODES, LABELS = range(3)  # A column's form. CODES are numbers that may
 
 _MOST_LABELS = 254
 _MOST_CODES = 25
+_ROUNDNESS = 3.0  # units of evidence that are given up for an edge e times as rare
 # Sums of multiples of this are exact, so they are the same in any order, and subtract to zero.
 _GRID = 2.0**-24
 
@@ -157,7 +158,8 @@ def bin_sides(
     columns = in_parallel(bin_column, zip(kinds, by_column, strict=True))
     scores = np.concatenate([side.scores for side in sides])
     weights = np.concatenate([side.weights / side.weights.mean() for side in sides])
-    spread = float(np.float32(scores.std())) or 1.0
+    # Rounded, since the last digits of a sum depend on the order of the rows.
+    spread = float(f"{scores.std():.5e}") or 1.0
     centre = np.round(scores.mean() / spread, 3) * spread
     sums = _row_sums((scores - centre) / spread, weights)
     return Binned(columns, kinds, by_column, _transposed(by_column), sums, spread)
@@ -171,6 +173,8 @@ def _bin_labels(name: str, columns: Sequence[pd.Series], out: np.ndarray) -> Bin
             : min(np.count_nonzero(shares), _MOST_LABELS)
         ]
     )
+    if [str(label) for label in labels] == ["False", "True"]:
+        kept = np.array([1])  # A flag reads best as "is True".
     to_bin = np.full(len(labels) + 1, len(kept), np.uint8)
     to_bin[kept], to_bin[-1] = np.arange(len(kept)), len(kept) + 1
     out[:] = to_bin[np.concatenate(codes)]
@@ -191,14 +195,14 @@ def _number_bins(
     # Few edges are as round as the roundest, so choosing one of those is a smaller choice.
     rank = len(grades) - np.sort(grades).searchsorted(grades)
     oddness = np.zeros(len(edges) + 2)
-    oddness[:-2] = 0 if is_codes else np.log(rank / rank.min(initial=1000))
+    oddness[:-2] = 0 if is_codes else _ROUNDNESS * np.log(rank / rank.min(initial=1000))
     labels = [int(code) for code in (*low, high[-1])] if is_codes else []
     return Bins(name, CODES if is_codes else ORDERED, edges, labels, oddness)
 
 
 @kernel
 def _edge_ranges(ordered: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray, bool]:
-    """Disjoint ranges `[low, high)` that should each hold an edge; and whether every gap has one."""
+    """Disjoint ranges `[low, high)` that should each hold an edge; and if every gap has one."""
     count = len(ordered)
     while count and ordered[count - 1] != ordered[count - 1]:
         count -= 1

@@ -24,6 +24,7 @@ MOST_LABELS_IN_SET = 6
 _MOST_CODES_IN_SET = 3
 # A set of numbers reads worse than a threshold, so it must do better than one.
 _COST_OF_CODE_SET = 2.0
+_WORTH_OF_CODE_SET = 0.88
 
 
 class Scan(NamedTuple):
@@ -220,6 +221,8 @@ def _sets(
             break
         order[size - 1], left = step_at, _plus(left, _cell(histogram, step_at), 1.0)
         step -= 4 * price * (cost - math.log(len(layout.form))) if price < 1 else 0.0
+        if not is_labels and size > 1 and price == 1 and step > 0:
+            step *= _WORTH_OF_CODE_SET
         if step > best:
             best, best_size, found.cost[column] = step, size, cost
     if best_size:

@@ -122,7 +122,7 @@ def search(
     best = max((c for c in candidates if c.is_story), key=lambda c: c.merit, default=None)
     if best and not start.splits and room > 2:
         candidates += [finish((root, finder.changes, True)) for root in _rerooted(finder, best)]
-    return _choose(candidates) if candidates else Found(start)
+    return _choose(finder, candidates) if candidates else Found(start)
 
 
 def _without_idle_splits(contrast: Contrast, sketch: Sketch, start: Sketch) -> Sketch:
@@ -150,7 +150,7 @@ def _rerooted(finder: StoryFinder, best: Candidate) -> list[Sketch]:
     return [Sketch().with_chain((), [root])] if root and merit(root) > 0.8 * best.merit else []
 
 
-def _choose(candidates: Sequence[Candidate]) -> Found:
+def _choose(finder: StoryFinder, candidates: Sequence[Candidate]) -> Found:
     """A plain story that explains about as much as any tree; otherwise the fullest tree."""
     fallback = min(candidates, key=lambda c: c.gross + _LEAF_PRICE * c.sketch.leaf_count)
     for c in sorted((c for c in candidates if c.is_story), key=lambda c: -c.standing):
@@ -158,9 +158,21 @@ def _choose(candidates: Sequence[Candidate]) -> Found:
             c.is_plain
             and c.gross < fallback.gross + _GROSS_ALLOWANCE
             and max(c.evidence.values()) >= fallback.evidence[fallback.top]
+            and not _slides(finder, c)
         ):
             return Found(c.sketch)
     return Found(fallback.sketch, _WIDENING)
+
+
+def _slides(finder: StoryFinder, c: Candidate) -> bool:
+    splits, top = c.sketch.splits, c.top
+    # From the first split on the test's column, since a context may be part of the same drift.
+    path = next(
+        top[:at] for at in range(len(top) + 1) if splits[top[:at]].column == splits[top].column
+    )
+    return c.evidence[path] > 2 * LEAST_MERIT and finder.slides(
+        path, splits[path], c.evidence[path]
+    )
 
 
 def _assess(finder: StoryFinder, sketch: Sketch, is_story: bool, error: float) -> Candidate:

@@ -23,6 +23,7 @@ _SEEDS = 3  # of each sort
 _MOST_CONTEXTS = 2
 _REFITS = 3
 _TURNED = 2
+_SLIDING = 0.01  # of the test's own evidence
 _PROMISING = 0.6  # of the original's merit, before a turned story is refitted
 
 
@@ -77,6 +78,16 @@ class StoryFinder:
         whole = self.contrast.totals((*base, *story.contexts))[:, W]
         p, q = self.contrast.totals((*base, *story.chain))[:, W] / whole
         return float((whole / self.contrast.weights).mean() * (q - p) * self._gap(base, story)[0])
+
+    def slides(self, path: Path, test: Split, evidence: float) -> bool:
+        """Whether the test's column also moved within its branches, as when all values drift.
+
+        No threshold is then the cause, and the best one is where the score turns.
+        """
+        branches = () if test.is_set else (test, test.flipped())
+        inside = (self._any_change.scan((*path, b), only=test.column).best()[0] for b in branches)
+        # On both sides: a threshold that only misses a little leaves a change on one.
+        return min(inside, default=0) > _SLIDING * evidence
 
     def _gap(self, base: Path, story: Story) -> tuple[float, float]:
         branches = (story.test, story.test.flipped())

@@ -65,9 +65,12 @@ def with_categories(table: pd.DataFrame, columns: Iterable[str]) -> pd.DataFrame
 
 
 def converter_to_type_of(table: Any) -> Callable[[pd.DataFrame], Any] | None:
-    """The way back from `as_frame`; None for a pandas table."""
+    """The way back from `as_frame`; None if that changes nothing."""
     if isinstance(table, np.ndarray):
         return lambda frame: frame.to_records(False) if table.dtype.names else frame.to_numpy()
+    if isinstance(table, pd.DataFrame) and table.columns.inferred_type != "string":
+        originals = {str(header): header for header in table.columns}
+        return lambda frame: frame.rename(columns=originals)
     polars, arrow = sys.modules.get("polars"), sys.modules.get("pyarrow")
     if polars and isinstance(table, polars.DataFrame):
         return polars.from_pandas

@@ -50,11 +50,27 @@ def screen_columns(
     for name in columns:
         sides = [p[name], q[name]]
         aside = SetAside(name, "split") if name in split_on else _screen(name, sides)
+        if aside is not None and aside.reason == "identifier" and not _ID_NAME.search(name):
+            aside = _turned_to_text(name, sides) or aside
         if aside is None and outcome is not None and _leaks(sides, *outcome):
             aside = SetAside(name, "leak")
         if aside is not None:
             found.append(aside)
     return found
+
+
+def _turned_to_text(name: str, sides: Sequence[pd.Series]) -> SetAside | None:
+    """A measurement with stray text on one side looks like an identifier, and may be the cause."""
+    kinds = [kind_of(side) for side in sides]
+    if set(kinds) != {"number", "category"} or any(side.isna().all() for side in sides):
+        return None
+    text = sides[kinds.index("category")].dropna()
+    stray = text[pd.to_numeric(text.astype("str"), errors="coerce").isna()]
+    if len(stray) > len(text) / 2:
+        return None
+    example = f" such as '{stray.astype('str').min()}'" if len(stray) else ""
+    looks = ["holds numbers" if kind == "number" else f"holds text{example}" for kind in kinds]
+    return SetAside(name, "separates", *looks)
 
 
 @lru_cache(maxsize=16)

@@ -114,6 +114,11 @@ def test_a_change_of_units_is_said_first():
     assert e.verdict.headline == "Check the data first"
 
 
+def test_numbers_that_turned_to_text_are_said_first():
+    e = explain("score", P, Q.assign(income=Q.income.astype(object).mask(Q.index == 3, "n/a")))
+    assert "holds numbers in P and holds text such as 'n/a' in Q" in e.summary().split(".")[0]
+
+
 def test_features_and_exclude_limit_the_models_own_trees_too():
     assert set(explain(FOREST, XP, XQ, "ensemble", features=["debt"]).tree.kinds) <= {"debt"}
     assert "income" not in explain(TREE, XP, XQ, exclude="income").tree.kinds
@@ -146,6 +151,8 @@ def test_other_tables_give_the_same_answer(convert):
 def test_a_function_gets_the_kind_of_table_that_was_passed():
     e = explain(lambda rows: rows[:, 0] < 40_000, XP.to_numpy(), XQ.to_numpy())
     assert e.factors.feature[0] == "x0"
+    numbered = [pd.DataFrame(x.to_numpy()) for x in (XP, XQ)]
+    assert explain(lambda rows: rows[0] < 40_000, *numbered).shift == e.shift
 
 
 def test_headers_match_whatever_their_case():

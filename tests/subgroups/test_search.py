@@ -62,6 +62,13 @@ def test_dates_split_at_round_days():
     assert top(explain("score", side(0, 0.3), side(1, 0.6)))[1] == "joined is before 2021-01-01"
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_a_column_that_slides_is_cut_where_the_score_turns(seed):
+    incomes = np.random.default_rng(seed).normal([[50], [45]], 10, (2, 2000))
+    e = explain("score", *(pd.DataFrame({"income": x, "score": x > 40}) for x in incomes))
+    assert e.factors.condition.tolist() == ["income ≤ 40"]
+
+
 def test_a_short_set_among_hundreds_of_categories():
     def side(seed, boost):
         rng = np.random.default_rng(seed)
