@@ -10,6 +10,7 @@ from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any
 
+import pyarrow as pa
 import streamlit as st
 
 from shapshift.home import ASSETS
@@ -38,6 +39,7 @@ async def _sweep() -> None:
         await asyncio.sleep(min(_SWEEP_SECONDS, VISITORS.idle_seconds))
         await asyncio.to_thread(VISITORS.sweep)
         gc.collect()  # The settings switch off Streamlit's collection after every click.
+        pa.default_memory_pool().release_unused()
 
 
 def enter() -> None:

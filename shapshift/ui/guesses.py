@@ -7,20 +7,23 @@ from shapshift.models.training import MAX_CLASSES
 from shapshift.tables.columns import as_categories
 from shapshift.ui.data import Data
 
+_GLANCE_ROWS = 1000
 _TARGET = re.compile(r"(^|[\W_])(target|label|class|outcome|response|y)($|[\W_])", re.I)
 _EVENT = re.compile("cancel|churn|default|fraud|approv|convert|surviv|diagnos|malignant", re.I)
 _PREDICTION = re.compile("pred|prob|model|forecast", re.I)
 
 
 def outcome_columns(data: Data) -> dict[str, int]:
-    """Those that a model could predict or have predicted, each with its number of values."""
-    counts = {}
+    """Those that a model could predict or have predicted, each with about its number of values."""
+    counts, preview = {}, data.source.previews[0]
+    glance = preview.iloc[:: len(preview) // _GLANCE_ROWS + 1]
     for name in data.shared_columns:
         kind = data.source.kinds[name]
-        if kind != "date" and name not in data.split_on:
-            labels = {x for t in data.source.previews for x in as_categories(t[name])[1]}
-            if kind == "number" or len(labels) <= MAX_CLASSES:
-                counts[name] = len(labels)
+        if name in data.split_on or kind == "date":
+            continue
+        count = glance[name].nunique() if kind == "number" else len(as_categories(preview[name])[1])
+        if kind == "number" or count <= MAX_CLASSES:
+            counts[name] = count
     return counts
 
 
@@ -28,7 +31,7 @@ def likely_target(counts: dict[str, int], set_aside: Collection[str]) -> str:
     """By its name, or else the last column, where tables for learning keep it."""
 
     def rank(name: str) -> tuple[bool, ...]:
-        is_event = counts[name] == 2 and bool(_EVENT.search(name))
+        is_event = counts[name] <= 2 and bool(_EVENT.search(name))
         is_plain = name not in set_aside and not _PREDICTION.search(name)
         return is_plain, bool(_TARGET.search(name)), is_event
 

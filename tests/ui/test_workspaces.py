@@ -129,6 +129,7 @@ def test_a_folder_is_previewed_by_a_sample_and_explained_by_every_row(tmp_path, 
     work = opening_work([tmp_path], None, "is_canceled")
     assert work.data.is_sample
     assert len(work.data.p) < 600
+    assert footprint(work) < MEGABYTE
     means = table.groupby("arrival_year").is_canceled.mean()
     assert work.explanation.shift == pytest.approx(means[2017] - means[2016], abs=1e-12)
 
