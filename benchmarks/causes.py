@@ -16,6 +16,7 @@ class Cause:
     """Among the rows in `context`, the share that pass `test` moves by `move`."""
 
     text: str
+    columns: tuple[str, ...]  # the test's is last
     context: np.ndarray
     test: np.ndarray
     move: float
@@ -78,12 +79,12 @@ def random_cause(
         effect = context.mean() * signed * gap / scores.std()
         if abs(effect) >= least_effect:
             text = f"{text} | {' and '.join(t for t, _ in given)}"
-            return Cause(text, context, test, signed, effect)
+            return Cause(text, tuple(chosen), context, test, signed, effect)
     return None
 
 
 def two_causes(table: pd.DataFrame, how: str, rng: np.random.Generator) -> list[Cause]:
-    """ "adding" or "cancelling", one on each side of a condition; or "overlapping"."""
+    """`how` is "adding" or "cancelling", one on each side of a condition; or "overlapping"."""
     while True:
         text, meets = random_condition(table, rng.choice(table.columns.drop("score")), rng)
         if how == "overlapping":
@@ -94,7 +95,7 @@ def two_causes(table: pd.DataFrame, how: str, rng: np.random.Generator) -> list[
         if not first or not second:
             continue
         if how == "overlapping":
-            is_apart = first.text.split()[first.text.startswith("not")] not in second.text
+            is_apart = first.columns[-1] not in second.columns
             if is_apart and (first.context & second.context).mean() > 0.05:
                 return [first, second]
         elif np.mean(first.rising == second.rising) > LEAST_OVERLAP:

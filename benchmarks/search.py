@@ -9,7 +9,7 @@ import pandas as pd
 
 import shapshift
 from benchmarks import causes, tables
-from benchmarks.common import print_table
+from benchmarks.common import best_time, print_table, synthetic_table
 
 ROWS = 40_000
 
@@ -26,10 +26,12 @@ def planted(table, rng, planted_causes, rows=ROWS, method="auto") -> dict:
     e = shapshift.explain("score", p, q, method=method)
     top = e.factors.head(1 if len(planted_causes) == 1 else 3)
     hits = [[causes.names(e, node, c, table) for node in top.node] for c in planted_causes]
-    clear = e.factors[e.factors.clear].node
     return {
         "found": all(map(any, hits)),
-        "called clear": any(causes.names(e, node, planted_causes[0], table) for node in clear),
+        "found and clear": all(
+            any(h and c for h, c in zip(own, top.clear, strict=True)) for own in hits
+        ),
+        **({"one of two found": any(map(any, hits))} if len(hits) > 1 else {}),
         "covered": causes.covers(e, table, table, weights) if len(top) else np.nan,
         "leaves": e.tree.leaf_count,
         "causes": planted_causes,
@@ -80,10 +82,26 @@ def natural(p, q, rng) -> dict:
     return result | {"covered": causes.covers(e, p, q) if len(e.factors) else np.nan}
 
 
+def against_boosting(rows: int = 100_000, columns: int = 20) -> dict:
+    """The search's time, against fitting a classifier to tell P from Q."""
+    from sklearn.ensemble import HistGradientBoostingClassifier
+
+    table, rng = synthetic_table(rows, columns, 0), np.random.default_rng(0)
+    table["score"] = table.to_numpy() @ rng.normal(size=columns)
+    weights = causes.random_cause(table, 2, rng).weights
+    p, q = causes.draw(table, rows // 2, rng), causes.draw(table, rows // 2, rng, weights)
+    both, is_q = pd.concat([p, q]).drop(columns="score"), np.arange(rows) >= len(p)
+    ours = best_time(lambda: shapshift.explain("score", p, q))
+    theirs = best_time(lambda: HistGradientBoostingClassifier().fit(both, is_q))
+    return {"explain, s": ours, "HistGradientBoosting, s": theirs, "ratio": ours / theirs}
+
+
 def averaged(case: str, results) -> dict:
     table = pd.DataFrame(results).drop(columns=["causes", "explanation"], errors="ignore")
     means = table.astype(float).mean()
-    is_rate = means.index.isin(["found", "called clear", "covered", "false alarm"])
+    is_rate = means.index.isin(
+        ["found", "found and clear", "one of two found", "covered", "false alarm"]
+    )
     shown = {
         k: f"{v:.1%}" if rate else v for (k, v), rate in zip(means.items(), is_rate, strict=True)
     }
@@ -138,6 +156,7 @@ def main() -> None:
             for rows in (150, 1000, 10_000, 50_000)
         ]
     )
+    print_table([against_boosting()])
     pairs = natural_pairs(args.data, args.tables, args.trials * 2, next(seeds))
     print_table([averaged("natural shifts", [natural(*pair) for pair in pairs])])
 

@@ -1,0 +1,80 @@
+"""A whole process on a column of scores, against other drift tools, with a planted cause."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import causes, tables
+from benchmarks.common import print_table
+
+TOOLS = ("shapshift", "evidently", "nannyml", "wise_pizza")
+NO_TELEMETRY = {"DO_NOT_TRACK": "1", "NML_DISABLE_USAGE_LOGGING": "1"}
+PATIENCE = 120  # seconds
+
+
+def timed(python: str, tool: str, files: list[Path]) -> tuple[float, list[str] | None]:
+    start = time.perf_counter()
+    try:
+        done = subprocess.run(
+            [python, "-P", Path(__file__).with_name("peer_jobs.py"), tool, *files],
+            env=os.environ | NO_TELEMETRY,
+            stdout=subprocess.PIPE,
+            check=True,
+            timeout=PATIENCE,
+        )
+    except subprocess.TimeoutExpired:
+        return PATIENCE, None
+    return time.perf_counter() - start, json.loads(done.stdout.splitlines()[-1])
+
+
+def compared(data: Path, name: str, peers: str, rows: int) -> list[dict]:
+    table, rng = tables.scored(data, name)[0], np.random.default_rng(0)
+    cause = causes.random_cause(table, 1, rng)
+    with tempfile.TemporaryDirectory() as folder:
+        files = [Path(folder, "p.parquet"), Path(folder, "q.parquet")]
+        for file, weights in zip(files, (None, cause.weights), strict=True):
+            causes.draw(table, rows, rng, weights).to_parquet(file, index=False)
+        runs = {}
+        for tool in TOOLS:
+            python = sys.executable if tool == "shapshift" else peers
+            runs[tool] = timed(python, tool, files)
+            if runs[tool][0] < 30:  # Again, with warm caches.
+                runs[tool] = min(runs[tool], *(timed(python, tool, files) for _ in range(2)))
+
+    def named(columns: list[str] | None) -> str:
+        if columns is None:
+            return f"stopped after {PATIENCE} s"
+        right = [column for column in cause.columns if column in columns]
+        return ("neither column", "one of its two columns", "both its columns")[len(right)]
+
+    return [
+        {
+            "table": name,
+            "tool": tool,
+            "seconds": seconds,
+            "ShapShift's time / its time": runs["shapshift"][0] / seconds,
+            "of the cause, its top finding names": named(columns),
+        }
+        for tool, (seconds, columns) in runs.items()
+    ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("peers", help="a Python that has evidently, nannyml and wise-pizza")
+    parser.add_argument("--rows", type=int, default=100_000)
+    args = parser.parse_args()
+    names = ("coverage", "hotel")
+    print_table([row for name in names for row in compared(args.data, name, args.peers, args.rows)])
+
+
+if __name__ == "__main__":
+    main()
