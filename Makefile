@@ -4,13 +4,13 @@ BIN := .venv/bin
 
 .PHONY: run test test-browser lint
 
-run: .venv/installed-app
+run: .venv/installed-app .venv/kernels
 	$(BIN)/streamlit run app.py
 
-test: .venv/installed-dev
+test: .venv/installed-dev .venv/kernels
 	$(BIN)/python -m pytest -n auto --dist loadfile
 
-test-browser: .venv/installed-dev
+test-browser: .venv/installed-dev .venv/kernels
 	command -v chromium || $(BIN)/playwright install chromium
 	$(BIN)/python -m pytest -m browser
 
@@ -26,9 +26,14 @@ $(BIN)/uv:
 	$(BIN)/python -m pip install --quiet uv
 
 .venv/installed-app: pyproject.toml | $(BIN)/uv
-	$(BIN)/uv pip install --python $(BIN)/python -e .
+	$(BIN)/uv pip install --compile-bytecode --python $(BIN)/python -e .
 	touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/uv
-	$(BIN)/uv pip install --python $(BIN)/python -e ".[dev]"
+	$(BIN)/uv pip install --compile-bytecode --python $(BIN)/python -e ".[dev]"
+	touch $@
+
+# numba recompiles a kernel when its own file changes, but not when a kernel that it calls does.
+.venv/kernels: $(shell grep -rl '^@kernel' shapshift --include='*.py') | $(BIN)/uv
+	find shapshift -name '*.nb[ci]' -delete
 	touch $@

@@ -31,7 +31,7 @@ _ROUTES_KEPT = 32
 
 
 class Analysis:
-    """`first` is the route that will be asked for first, which decides what scoring also tallies."""
+    """`first` is the route that will be asked for first, so that scoring can tally for it."""
 
     def __init__(
         self,

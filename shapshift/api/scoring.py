@@ -98,7 +98,7 @@ def _usable(table: pd.DataFrame, scores: np.ndarray, weights: np.ndarray) -> Sco
     """A row of zero weight counts for nothing; one with no score is counted as left out."""
     has_score = ~np.isnan(scores)
     unscored = len(scores) - int(np.count_nonzero(has_score))
-    return Scored(table, np.require(scores, requirements="CW"), weights, unscored).take(
+    return Scored(table, np.require(scores, requirements=["C", "W"]), weights, unscored).take(
         has_score & (weights > 0)
     )
 

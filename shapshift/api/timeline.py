@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from shapshift.api.analysis import setting_of
+from shapshift.api.choosing import Chooser
 from shapshift.api.dated import Dated, dated_rows, usable_over_time
 from shapshift.api.explanation import Explanation
 from shapshift.api.options import DEFAULT_LEAVES, Options, Progress, Route, changed, no_progress
-from shapshift.api.choosing import Chooser
 from shapshift.api.rows import LocalRows
 from shapshift.api.usable import Usable
 from shapshift.errors import ShapShiftError
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Timeline(History):
-    """`periods` has a row per period, `factors` one per period and split, `onsets` when each began."""
+    """Has the tables `periods`, `factors` (a row per period and split) and `onsets`."""
 
     def explanation(self, period: Any) -> Explanation:
         """One period, such as "2021-03", against the reference."""

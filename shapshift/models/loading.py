@@ -8,6 +8,9 @@ import os
 import subprocess
 import sys
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -67,7 +70,12 @@ def load_upload(data: bytes, name: str, *, missing: float | None = None) -> Any:
             f"'{name}' is not a model file that ShapShift knows. Use skops, XGBoost JSON or UBJ, "
             "LightGBM text, CatBoost's cbm, or ONNX."
         )
-    _try_elsewhere(data, name)
+    with ThreadPoolExecutor(1) as pool:
+        trial = pool.submit(_try_elsewhere, data, name)
+        # Importing takes longer than anything else, here as in the trial, so both do it at once.
+        with suppress(ImportError):
+            import_module({"skops": "skops.io", "onnx": "onnxruntime"}.get(kind, kind))
+        trial.result()
     return parse(data, name, missing)
 
 

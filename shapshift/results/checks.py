@@ -15,7 +15,7 @@ from shapshift.tables.facts import ColumnFacts
 
 @dataclass(frozen=True, eq=False)
 class Unseen:
-    """A tree measured on rows that had no part in choosing it. Amounts are in the output's units."""
+    """A tree measured on rows that had no part in choosing it. Amounts are in output units."""
 
     # False: the finding's own tree, on rows held back from the search. True: choosing it took
     # every row, so the choice was repeated on half of them and measured on the other half.

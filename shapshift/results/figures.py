@@ -113,7 +113,7 @@ def mean_margins(tally: Tally) -> tuple[np.ndarray, np.ndarray]:
     with np.errstate(invalid="ignore", divide="ignore"):
         mean, freedom = totals[:, WF] / totals[:, W], totals[:, W] ** 2 / totals[:, WW] - 1
     margin = np.full(len(mean), np.nan)
-    for group in np.flatnonzero(freedom > 1e-9):
+    for group in np.flatnonzero(freedom > 1e-9).tolist():
         if tally.unit_counts is not None:
             influence = np.zeros((2, tally.sums.shape[1], 2))
             influence[0] = np.array([-mean[group], 1]) / totals[group, W]
@@ -165,7 +165,7 @@ def _allow_for_units(
     nodes = np.flatnonzero(evidence > 0)
     nodes = nodes[np.argsort(-np.abs(value[nodes]))[:_MOST_UNIT_PASSES]]
     effects = np.ones((2, len(value)))
-    for node in nodes:
+    for node in nodes.tolist():
         share = np.zeros((2, len(value), 2))
         weight = line.totals[:, node, W][:, None] * [[-1], [1]]
         share[:, left[node] : right[node], 0] = (1 - state[:, node, None]) / weight

@@ -55,7 +55,7 @@ class Phrases:
         low = low if low and low.limit > -math.inf else None
         high = high if high and high.limit < math.inf else None
         # A value that stands for missing may fall on the other side from its neighbours.
-        also = []
+        also: list[Label] = []
         for value in {c.stand_in for c in limits if c.stand_in is not None}:
             in_range = all((value > c.limit) == c.above for c in limits)
             meets = all(

@@ -137,7 +137,8 @@ def _rest(finding: Finding, claimed: list[int]) -> list[str]:
     up, down = clear[clear > 0].sum(), clear[clear < 0].sum()
     if min(up, -down) > 0.4 * max(up, -down):
         texts.append(
-            f"Large factors cancel: {scale.change(up)} upwards against {scale.change(down)} downwards."
+            f"Large factors cancel: {scale.change(up)} upwards against "
+            f"{scale.change(down)} downwards."
         )
     others = figures.value[finding.ranked].sum() - figures.value[claimed].sum()
     if scale.amount(others) != scale.amount(0):
@@ -170,12 +171,15 @@ def _one_sided(finding: Finding) -> list[Sentence]:
     is_lone = (reach.min(0) == 0) & (reach.max(0) > 0)
     nodes = np.flatnonzero(is_lone & ~is_lone[finding.tree.parent.clip(0)])
     nodes = nodes[np.argsort(-reach.max(0)[nodes], kind="stable")]
-    sentences = []
+    sentences: list[Sentence] = []
     for node in nodes[:2]:
         is_new = reach[1, node] > 0
         fate, holder = ("is new", names.q) if is_new else ("has vanished", names.p)
         (share,) = write_shares(reach[:, node].max())
-        text = f"The subgroup where {finding.subgroup(node)} {fate}: it holds {share} of the rows in {holder}."
+        text = (
+            f"The subgroup where {finding.subgroup(node)} {fate}: "
+            f"it holds {share} of the rows in {holder}."
+        )
         # A sliver is named only if it is the largest, to keep a deep tree's summary short.
         if not sentences or reach[:, node].max() >= 0.01:
             sentences.append(Sentence("note", text, int(node)))

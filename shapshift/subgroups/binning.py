@@ -63,7 +63,7 @@ class Bins:
     def condition(self, split: Split) -> Condition:
         """The split in the user's terms, whichever branch it stands for."""
         inside = np.frombuffer(split.inside, np.bool_)
-        chosen, missing = np.flatnonzero(inside[:-1]), bool(inside[-1])
+        chosen, missing = np.flatnonzero(inside[:-1]).tolist(), bool(inside[-1])
         if split.is_set:
             return Membership(self.name, tuple(self.labels[at] for at in chosen), missing=missing)
         return Threshold(self.name, float(self.edges[chosen[-1]]), missing=missing)

@@ -81,7 +81,8 @@ class Grower:
         rows = float((totals[:, W] ** 2 / totals[:, WW]).min())
         settings = {"least_rows": min(3.0, max(rows // 10, 1.0)), **settings}
         effect = float(contrast.design_effects[-1])
-        self.rule = Criterion(kind, *totals[:, W].tolist(), score_effect=effect, **settings)
+        weight_p, weight_q = totals[:, W].tolist()
+        self.rule = Criterion(kind, weight_p, weight_q, score_effect=effect, **settings)
         self._best: dict[frozenset[object], tuple[float, Split | None]] = {}
 
     def scan(self, path: Path, only: int | None = None, each: bool = False) -> Scan:

@@ -145,7 +145,7 @@ def _histogram(
             for word in range(rows.shape[1]):
                 bits = rows[side, word]
                 while bits:
-                    row = np.uint64(64 * word) + trailing_zeros(bits)
+                    row = np.uint64(64 * word) + trailing_zeros(bits)  # type: ignore[call-arg]
                     bits &= bits - np.uint64(1)
                     lanes = (sums[row, 0], sums[row, 1], sums[row, 2], sums[row, 3])
                     for column in range(np.uint64(first), np.uint64(last)):

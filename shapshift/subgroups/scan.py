@@ -44,9 +44,8 @@ class Scan(NamedTuple):
 
     def best(self) -> tuple[float, Split | None]:
         column = int(self.merit.argmax())
-        return float(self.merit[column]), self.split(column) if self.merit[
-            column
-        ] > REFUSED else None
+        merit = float(self.merit[column])
+        return merit, self.split(column) if merit > REFUSED else None
 
     def top(self, count: int) -> list[Split]:
         columns = np.argsort(-self.merit, kind="stable")[:count]
@@ -88,8 +87,9 @@ def _cell(h: np.ndarray, at: int) -> Cell:
 
 @kernel
 def _plus(a: Cell, b: Cell, sign: float) -> Cell:
-    return (a[0] + sign * b[0], a[1] + sign * b[1], a[2] + sign * b[2], a[3] + sign * b[3],
-            a[4] + sign * b[4], a[5] + sign * b[5], a[6] + sign * b[6], a[7] + sign * b[7])  # fmt: skip
+    in_p = a[0] + sign * b[0], a[1] + sign * b[1], a[2] + sign * b[2], a[3] + sign * b[3]
+    in_q = a[4] + sign * b[4], a[5] + sign * b[5], a[6] + sign * b[6], a[7] + sign * b[7]
+    return in_p + in_q
 
 
 @kernel

@@ -153,7 +153,11 @@ def _rerooted(finder: StoryFinder, best: Candidate) -> list[Sketch]:
 def _choose(finder: StoryFinder, candidates: Sequence[Candidate]) -> Found:
     """A plain story that explains about as much as any tree; otherwise the fullest tree."""
     fallback = min(candidates, key=lambda c: c.gross + _LEAF_PRICE * c.sketch.leaf_count)
+    # The score may be a step in one column, which no story on that column can improve on.
+    step = fallback.sketch.splits[()].column if fallback.gross < 1e-3 else None
     for c in sorted((c for c in candidates if c.is_story), key=lambda c: -c.standing):
+        if {split.column for split in c.sketch.splits.values()} == {step}:
+            break
         if (
             c.is_plain
             and c.gross < fallback.gross + _GROSS_ALLOWANCE

@@ -60,8 +60,7 @@ class StoryFinder:
                 moved = max(branches, key=lambda b: criteria.mean_moved(self._cell((*base, b))))
                 seeds.append(((moved,), None))
         most = min(_MOST_CONTEXTS, room - 1)
-        stories = in_parallel(lambda seed: self._develop(base, *seed, most), seeds)
-        stories = _distinct(stories)
+        stories = _distinct(in_parallel(lambda seed: self._develop(base, *seed, most), seeds))
         turned = [self._turned(base, story, most) for story in stories[:_TURNED]]
         return _distinct([*stories, *turned])
 

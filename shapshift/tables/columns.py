@@ -71,7 +71,7 @@ def as_categories(column: pd.Series) -> tuple[np.ndarray, list[Label]]:
 
 
 def shared_codes(sides: Sequence[pd.Series]) -> tuple[list[np.ndarray], list[Label]]:
-    """`as_categories` with one list of labels for all sides, sorted so that row order has no say."""
+    """`as_categories` with one list of labels for all sides, sorted so row order has no say."""
     coded = [as_categories(side) for side in sides]
     if len({isinstance(found[0], str) for _, found in coded if found}) > 1:
         # A column of codes may have been read as numbers on one side, and as text on the other.

@@ -10,10 +10,9 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.extending import intrinsic
 
-from shapshift.trees.form import LEAF, Forest, node_depths
-from shapshift.trees.jit import kernel
+from shapshift.trees.form import LEAF, Forest, Tree, node_depths
+from shapshift.trees.jit import intrinsic, kernel
 from shapshift.trees.ranks import MISSING_RANK, rank_values
 
 BLOCK = 256
@@ -64,7 +63,7 @@ def plan_crowns(forest: Forest, start: np.ndarray, threshold: np.ndarray) -> Cro
     sizes = [len(codes) + 1 for _, codes in sets]
     node = np.concatenate([numeric, np.repeat(np.array([n for n, _ in sets], np.int64), sizes)])
     codes = (part for _, own in sets for part in (own, [np.inf]))
-    value = np.concatenate([threshold[numeric], *codes]).astype(forest.dtype)
+    value: np.ndarray = np.concatenate([threshold[numeric], *codes]).astype(forest.dtype)
     value[np.isnan(value)] = np.inf
     views, view = np.unique(2 * feature[node].astype(np.int64) + is_set[node], return_inverse=True)
     order = np.lexsort((value, view))
@@ -105,7 +104,7 @@ def plan_crowns(forest: Forest, start: np.ndarray, threshold: np.ndarray) -> Cro
     )
 
 
-def _busiest(tree: Any) -> np.ndarray:
+def _busiest(tree: Tree) -> np.ndarray:
     traffic = -node_depths(tree.left, tree.right) if tree.cover is None else tree.cover
     traffic = np.where(tree.left == LEAF, -np.inf, traffic)
     return traffic > np.partition(traffic, -_LARGE_TREE_SPLITS)[-_LARGE_TREE_SPLITS]
@@ -196,7 +195,7 @@ def _sweep(
 
 @intrinsic
 def _relabel(typing_context: Any, at: Any, planes: Any, plane: Any, steps: Any, step: Any) -> Any:
-    """One step on a whole block. numba widens bytes, so LLVM would not vectorise it this tightly."""
+    """One step on a whole block. numba widens bytes, so a plain loop vectorises poorly."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector = ir.VectorType(ir.IntType(8), 32)

@@ -8,12 +8,14 @@ from typing import Any, TypeVar
 
 import numba
 from llvmlite import ir
-from numba.extending import intrinsic
+from numba import extending
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 THREADS: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+
+intrinsic: Any = extending.intrinsic  # Callers omit the typing context, which mypy cannot know.
 
 _POOL_NAME = "shapshift-kernel"
 _pool: ThreadPoolExecutor

@@ -7,11 +7,12 @@ import operator
 from typing import Any
 
 from llvmlite import ir
-from numba import extending, types
+from numba import types
 from numba.extending import lower_cast, models, overload, register_model
 
+from shapshift.trees.jit import intrinsic
+
 LANES = 16
-intrinsic: Any = extending.intrinsic  # Callers omit the typing context, which mypy cannot know.
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 
 

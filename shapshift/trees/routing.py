@@ -145,7 +145,7 @@ def _walk_levels_source(
                     ends[row] = node
                     at[kept], rows[kept] = node, row
                     kept += np.uint64(children[node, 0] != node)
-                active = np.int64(kept)  # type: ignore[assignment]
+                active = np.int64(kept)
                 for _ in range(2):
                     for slot in range(active):
                         node = at[slot]
