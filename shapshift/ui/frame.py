@@ -19,6 +19,7 @@ from shapshift.ui.opening import OPENING
 from shapshift.ui.visitors import VISITORS
 
 _SWEEP_SECONDS = 60
+_WATCH_SECONDS = 600
 
 
 @asynccontextmanager
@@ -60,6 +61,13 @@ def enter() -> None:
     if st.session_state.setdefault("opened", opened) != opened:
         st.session_state["opened"] = opened
         st.toast("Your earlier work was cleared from the server.", duration="infinite")
+    st.fragment(_redraw_if_cleared, run_every=min(_WATCH_SECONDS, VISITORS.idle_seconds))(token)
+
+
+def _redraw_if_cleared(token: str) -> None:
+    """An open tab would go on showing expired work, and its widgets would keep it in memory."""
+    if token not in VISITORS:
+        st.rerun()
 
 
 def start_over() -> None:

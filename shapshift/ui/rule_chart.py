@@ -34,7 +34,7 @@ def rule_chart(table: pd.DataFrame, rule: Rule, column: str, names: Names) -> Fi
             for each in (*rule.p, *(rule.q or ()))
             if isinstance(each, Threshold) and each.column == column
         ]
-        bins, edges = _binned(as_numbers(table[column]), limits[:1], DAY if kind == "date" else 1)
+        bins, edges = _binned(as_numbers(table[column]), limits, DAY if kind == "date" else 1)
         write = write_date if kind == "date" else write_number
         labels = [f"{write(edges[at])} to {write(edges[at + 1])}" for at in range(len(edges) - 1)]
         labels[0], labels[-1] = f"up to {write(edges[1])}", f"from {write(edges[-2])}"
@@ -83,10 +83,10 @@ def _labelled(column: pd.Series, names: Names) -> tuple[np.ndarray, list[str]]:
 
 
 def _binned(values: np.ndarray, limits: list[float], unit: float) -> tuple[np.ndarray, np.ndarray]:
-    """A bar per row, or -1, and the edges, one of them at the limit. End bars hold the tails."""
+    """A bar per row, or -1, and the edges, one of them at a limit. End bars hold the tails."""
     finite = values[np.isfinite(values)]
     low, high = np.quantile(finite, [0.005, 0.995]) if len(finite) else (0.0, 0.0)
-    limit = next((each for each in limits if np.isfinite(each)), low)
+    limit = min(limits, key=lambda each: abs(each - (low + high) / 2), default=low)
     limit = float(np.clip(limit, finite.min(initial=low), finite.max(initial=high)))
     low, high = min(low, limit), max(high, limit)
     width = (high - low) / _BINS or max(abs(low) * 1e-6, unit)

@@ -27,6 +27,9 @@ class Visitors:
         minutes = os.environ.get("SHAPSHIFT_IDLE_MINUTES", 240)
         return Visitors(float(gigabytes) * 1e9, float(minutes) * 60)
 
+    def __contains__(self, token: str) -> bool:
+        return token in self._spaces
+
     def workspace(self, token: str, start: Callable[[], Work]) -> Workspace:
         # No lock: a click must not wait while another visitor's memory is counted.
         space = self._spaces.get(token)
