@@ -36,7 +36,7 @@ def workload(rows: int, columns: int, trees: int = 100) -> tuple:
     model = XGBClassifier(n_estimators=trees, enable_categorical=True)
     model.fit(some, score[:10_000] + rng.normal(size=len(some)) > 0)
     days = pd.to_timedelta(np.arange(rows) * 730 // rows, "D")
-    table = table.assign(score=score, date=pd.Timestamp("2022-01-01") + days)
+    table = table.copy().assign(score=score, date=pd.Timestamp("2022-01-01") + days)
     return model, table, table[~is_q], table[is_q]
 
 

@@ -37,8 +37,7 @@ SOURCES = {
     ),
     "housing": Source("california_housing.csv", "median_house_value", "ocean_proximity"),
 }
-# The search's constants were set on the first three, so results are reported on the others.
-DEVELOPMENT = ("income", "employment", "housing")
+# The search's constants were set on income, employment and housing, so it is judged on the others.
 REPORTED = ("coverage", "mobility", "hotel", "travel")
 
 

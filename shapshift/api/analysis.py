@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -61,7 +61,7 @@ class Analysis:
         self.model = self.scoring.model
         tables = [side.table for side in self.rows.sides]
         self.usable = usable_columns(self.model, tables, groups, options)
-        self.chooser = Chooser(self.model, self.rows, self.usable, options)
+        self.chooser = Chooser(self.scoring, self.rows, self.usable, options)
         self._explained: dict[Route, Explanation] = {}
 
     def explain(self, route: Route | None = None, progress: Progress = no_progress) -> Explanation:
@@ -103,13 +103,8 @@ class Analysis:
             member=choice.member,
             trees=member_table(members, figures) if len(members) > 1 else None,
             names=self.names,
-            lazy_checks=LazyChecks(self._checks_of(route, choice, figures)),
+            lazy_checks=LazyChecks(partial(run_checks, self.chooser, route, choice, figures)),
         )
-
-    def _checks_of(self, route: Route, choice: Choice, figures: Figures) -> Any:
-        # Not a closure over self, whose cache would then keep the tables alive in a cycle.
-        scoring, chooser, usable, options = self.scoring, self.chooser, self.usable, self.options
-        return lambda: run_checks(scoring, chooser, usable, options, route, choice, figures)
 
 
 def setting_of(

@@ -5,10 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from shapshift.api.choosing import Chooser
-from shapshift.api.options import Options, Route
-from shapshift.api.rows import LocalRows, facts_of
-from shapshift.api.scoring import Scoring
-from shapshift.api.usable import Usable
+from shapshift.api.options import Route
+from shapshift.api.rows import facts_of
 from shapshift.errors import ShapShiftError
 from shapshift.results.checks import Bystander, Checks, Twin, Unseen
 from shapshift.results.figures import Figures, measure
@@ -21,16 +19,8 @@ _FACTORS_WITH_TWINS = 3
 _LEAST_ROWS_TO_HALVE = 20
 
 
-def run_checks(
-    scoring: Scoring,
-    chooser: Chooser,
-    usable: Usable,
-    options: Options,
-    route: Route,
-    choice: Choice,
-    figures: Figures,
-) -> Checks:
-    if not usable.kinds:
+def run_checks(chooser: Chooser, route: Route, choice: Choice, figures: Figures) -> Checks:
+    if not chooser.usable.kinds:
         return Checks(None, (), (), {})
     study, tree = chooser.study, choice.tree
     ranked = np.argsort(-np.abs(figures.value), kind="stable")
@@ -45,27 +35,20 @@ def run_checks(
         for found in look_alikes(study, tree, node)
     ]
     columns = [b.condition.column for b in bystanders] + [t.condition.column for t in twins]
-    unseen = _unseen(scoring, chooser, usable, options, route, choice, figures, clear[:1])
+    unseen = _unseen(chooser, route, choice, figures, clear[:1])
     return Checks(unseen, tuple(bystanders), tuple(twins), facts_of(columns, study.sides))
 
 
 def _unseen(
-    scoring: Scoring,
-    chooser: Chooser,
-    usable: Usable,
-    options: Options,
-    route: Route,
-    choice: Choice,
-    figures: Figures,
-    top: Sequence[int],
+    chooser: Chooser, route: Route, choice: Choice, figures: Figures, top: Sequence[int]
 ) -> Unseen | None:
     was_chosen = choice.method != "given" and route.member is None
     if not was_chosen or (choice.method in ("tree", "kernel") and choice.member is None):
         return None
     study = chooser.pinned(route)[0]
 
-    def rows(chosen: Sequence[np.ndarray]) -> LocalRows:
-        return LocalRows(scoring, list(map(Scored.take, study.whole_sides, chosen)), options.unit)
+    def part(chosen: Sequence[np.ndarray]) -> Chooser:
+        return chooser.on(list(map(Scored.take, study.whole_sides, chosen)))
 
     repeated = choice.method != "search" or study.held_back is None
     held = [own >= 0.5 for own in study.lots] if repeated else study.held_back
@@ -75,11 +58,10 @@ def _unseen(
     tree = choice.tree
     if repeated:
         try:
-            half = Chooser(scoring.model, rows([~own for own in held]), usable, options)
-            tree = half.choose(route)[0].tree
+            tree = part([~own for own in held]).choose(route)[0].tree
         except ShapShiftError:  # Half the rows may not allow the user's first split.
             return None
-    fresh = measure(Choice.fixed(tree, "given"), rows(held).measured(tree)[0])
+    fresh = measure(Choice.fixed(tree, "given"), part(held).rows.measured(tree)[0])
     holds = None
     for node in top:
         column, value = choice.tree.branch(node + 1).column, figures.value[node]

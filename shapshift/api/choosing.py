@@ -1,17 +1,18 @@
 """From a route to a tree: the model's own, one of them pruned, or one grown on the rows."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import islice
 
 from shapshift.api.options import DEFAULT_LEAVES, GROWN, Options, Route
-from shapshift.api.rows import Rows
+from shapshift.api.rows import LocalRows, Rows
+from shapshift.api.scoring import Scoring
 from shapshift.api.usable import Usable
 from shapshift.errors import ShapShiftError
-from shapshift.models.base import Model
 from shapshift.subgroups.growth import surrogate
 from shapshift.subgroups.members import Member, assess_members, best_first, readable, translated
+from shapshift.subgroups.sample import Scored
 from shapshift.subgroups.search import search
 from shapshift.subgroups.study import FINE_EDGES, SEARCH_EDGES, Study, opening
 from shapshift.subgroups.tree import Choice, SubgroupTree
@@ -26,8 +27,9 @@ _UNTRANSLATED = "The model's own trees are not used, because they cannot be put 
 
 
 class Chooser:
-    def __init__(self, model: Model, rows: Rows, usable: Usable, options: Options) -> None:
-        self._model, self._rows, self._usable, self._options = model, rows, usable, options
+    def __init__(self, scoring: Scoring, rows: Rows, usable: Usable, options: Options) -> None:
+        self.rows, self.usable, self._options = rows, usable, options
+        self._scoring, self._model = scoring, scoring.model
         self._members: dict[int | None, list[Member]] = {}
 
     def choose(self, route: Route) -> tuple[Choice, list[Member], str | None]:
@@ -63,34 +65,39 @@ class Chooser:
             return self._grown(route, "search", [tree for _, tree in best]), members, None
         return self._own(route)
 
+    def on(self, sides: Sequence[Scored]) -> "Chooser":
+        """The same model and settings, on some of the rows."""
+        rows = LocalRows(self._scoring, sides, self._options.unit)
+        return Chooser(self._scoring, rows, self.usable, self._options)
+
     def members(self, most_leaves: int | None) -> list[Member]:
         assert self._model.trees is not None
         if most_leaves not in self._members:
             self._members[most_leaves] = assess_members(
-                self._model.trees, self._rows.member_sums(), most_leaves, self._usable.in_members
+                self._model.trees, self.rows.member_sums(), most_leaves, self.usable.in_members
             )
         return self._members[most_leaves]
 
     @cached_property
     def study(self) -> Study:
-        self._usable.require_some()
+        self.usable.require_some()
         options = self._options
-        return Study(self._rows.sides, self._usable.kinds, options.unit, options.seed)
+        return Study(self.rows.sides, self.usable.kinds, options.unit, options.seed)
 
     def pinned(self, route: Route) -> tuple[Study, str | Condition | None]:
         """A route's first split as a column or a condition, and a study that has its column."""
-        first, sides, options = route.first_split, self._rows.sides, self._options
+        first, sides, options = route.first_split, self.rows.sides, self._options
         if isinstance(first, str) and first not in sides[0].table.columns:
             conditions = parse_conditions(first, sides[0].table)
             if len(conditions) != 1:
                 raise ShapShiftError("A first split is one condition, such as 'age <= 30'.")
             first = conditions[0]
         column = first if isinstance(first, str | None) else first.column
-        if column is None or column in self._usable.kinds:
+        if column is None or column in self.usable.kinds:
             return self.study, first
         for side in sides:
             require_columns(side.table, [column], "the first split", "One of the tables")
-        kinds = {**self._usable.kinds, column: shared_kind([s.table[column] for s in sides])}
+        kinds = {**self.usable.kinds, column: shared_kind([s.table[column] for s in sides])}
         return Study(sides, kinds, options.unit, options.seed), first
 
     def _own(self, route: Route) -> tuple[Choice, list[Member], str | None]:
@@ -103,7 +110,7 @@ class Chooser:
             fallback = "search" if route.method == "auto" else "surrogate"
             return self._grown(route, fallback), members, _UNTRANSLATED
         member, tree = found
-        tree = readable(tree.conditions, tree.kinds, [side.table for side in self._rows.sides])
+        tree = readable(tree.conditions, tree.kinds, [side.table for side in self.rows.sides])
         method = route.method
         if method not in ("pruned", "kernel"):
             method = "tree" if len(members) == 1 else "ensemble"
@@ -118,7 +125,7 @@ class Chooser:
             conditions = translated(self._model.trees, member)
             if conditions is not None:
                 kinds = {
-                    column: shared_kind([side.table[column] for side in self._rows.sides])
+                    column: shared_kind([side.table[column] for side in self.rows.sides])
                     for column in {c.column for c in conditions if c is not None}
                 }
                 yield member, SubgroupTree.of(conditions, kinds)

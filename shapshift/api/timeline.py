@@ -136,7 +136,7 @@ def _choose(dated: Dated, usable: Usable, options: Options, route: Route) -> Cho
     is_searched = route.method in ("auto", "search") and route.member is None
     sides = [dated.sample] if is_searched else [dated.sample.take(mask) for mask in masks]
     rows = LocalRows(dated.scoring, sides, options.unit)
-    chooser = Chooser(dated.scoring.model, rows, usable, options)
+    chooser = Chooser(dated.scoring, rows, usable, options)
     if not is_searched:
         return chooser.choose(route)[0]
     study, first = chooser.pinned(route)

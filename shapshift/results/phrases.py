@@ -69,8 +69,12 @@ class Phrases:
         if allowed is None and low and high and facts.whole:
             last = math.floor(high.limit)
             allowed = [last] if math.floor(low.limit) == last - 1 else None
-        if allowed is None and limits and len(facts.labels or ()) == 2 and not (also or barred):
-            allowed = list(facts.labels or ())  # A flag "is 0", and is not "≤ 0".
+        if allowed is None and limits and facts.whole and facts.labels and not (also or barred):
+            # A flag or a count "is 0", and is not "≤ 0".
+            inside = [
+                v for v in facts.labels if all((float(v) > c.limit) == c.above for c in limits)
+            ]
+            allowed = inside if inside == [0] or len(facts.labels) == 2 else None
         extras = self._labels(column, also) + (
             ["missing"] if with_missing and facts.has_missing else []
         )
@@ -128,7 +132,9 @@ def _range(name: str, low: Threshold | None, high: Threshold | None, facts: Colu
     def bound(condition: Threshold) -> tuple[str, bool]:
         """The number to print, and whether a row that equals it counts as at most the limit."""
         if facts.whole:
-            return write_number(math.floor(condition.limit)), True
+            last = math.floor(condition.limit)
+            is_inclusive = (last + 1) % 100 > 0 or last == -1  # "< 40,400", not "≤ 40,399"
+            return write_number(last if is_inclusive else last + 1), is_inclusive
         shown = condition.limit if condition.shown is None else condition.shown
         return write_number(shown, 15), shown <= condition.limit
 

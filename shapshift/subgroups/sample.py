@@ -8,7 +8,7 @@ import pandas as pd
 
 from shapshift.tables.columns import Kind, as_numbers, shared_codes
 from shapshift.tables.facts import read_only
-from shapshift.trees.jit import in_parallel, kernel
+from shapshift.trees.jit import kernel
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,12 +42,6 @@ def lots(side: Scored, kinds: Mapping[str, Kind], seed: int) -> np.ndarray:
     if side.weights.min() < side.weights.max():
         _mix_in(read_only(np.ldexp(*_coarse(side.weights / side.weights.max()))), hashes)
     return _numbered_lots(hashes)
-
-
-def lots_of_sides(
-    sides: Sequence[Scored], kinds: Mapping[str, Kind], seed: int
-) -> list[np.ndarray]:
-    return in_parallel(lambda side: lots(side, kinds, seed), sides)
 
 
 def unit_codes(columns: Sequence[pd.Series]) -> tuple[list[np.ndarray], pd.Index]:

@@ -15,7 +15,7 @@ from shapshift.subgroups.tree import SubgroupTree
 from shapshift.trees.jit import in_parallel
 from shapshift.trees.tally import WW, W
 
-# All set by trial, on the development tables of benchmarks/tables.py.
+# All set by trial, on tables that the benchmarks do not report on.
 LEAST_MERIT = 6.0  # of a story, or of a split added to one; below it, nothing moved
 _MOVED_MEAN = 6.6  # chi-squared, for a chance of 1%
 _STORIES = 3

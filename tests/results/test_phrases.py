@@ -27,6 +27,7 @@ NAMES = Names(columns={"kids": "children"}, labels={"sex": {"1": "male", "2": "f
         ([Threshold("rooms", 39999.998, shown=40000)], "rooms < 40,000"),
         ([Threshold("kids", 2.5, missing=True)], "children ≤ 2 or missing"),
         ([Threshold("kids", 2.5), Threshold("kids", 1.5, True)], "children is 2"),
+        ([Threshold("kids", 399.99)], "children < 400"),
         ([Membership("kids", (), missing=True)], "children is missing"),
         ([Membership("kids", (), outside=True)], "children is not missing"),
         ([Threshold("sex", 1, True)], "sex is female"),
