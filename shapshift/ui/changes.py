@@ -6,7 +6,7 @@ from typing import Any
 
 from shapshift.api.options import Progress, Route
 from shapshift.errors import ShapShiftError
-from shapshift.models.binding import expected_kinds
+from shapshift.models.binding import TARGET_ATTRIBUTE, expected_kinds
 from shapshift.results.names import Names
 from shapshift.tables.reading import AmbiguousColumn, ColumnType
 from shapshift.tables.rules import Suggestion, suggest_rule
@@ -104,16 +104,21 @@ def _refitted(work: Work, progress: Progress, always: bool = False) -> Work:
 def trained_model(work: Work, recipe: Recipe, progress: Progress) -> Work:
     assert work.data is not None
     fitted = train(work.data, recipe, work.options, _part(progress, 0, 0.7))
-    earlier = work.fitted and work.fitted.recipe
-    # The same target keeps its output and that output's name, unless only a booster has it.
-    if not earlier or earlier.target != recipe.target or work.options.output == "margin":
-        work = _without_output(work)
-    return _with_model(work, fitted, _part(progress, 0.7, 1))
+    return _with_model(_for_target_of(fitted.model, work), fitted, _part(progress, 0.7, 1))
 
 
 def other_model(work: Work, model: Any, file: str | None, progress: Progress) -> Work:
     """A loaded model, or the name of a column of scores."""
-    return _with_model(_without_output(work), Fitted(model, file), progress)
+    return _with_model(_for_target_of(model, work), Fitted(model, file), progress)
+
+
+def _for_target_of(model: Any, work: Work) -> Work:
+    """Another model of the same target keeps the output and its name. Not all have a margin."""
+    old, new = (
+        getattr(m, TARGET_ATTRIBUTE, None) for m in (work.fitted and work.fitted.model, model)
+    )
+    is_same = old and new and old["name"] == new["name"]
+    return work if is_same and work.options.output != "margin" else _without_output(work)
 
 
 def _with_model(work: Work, fitted: Fitted, progress: Progress) -> Work:

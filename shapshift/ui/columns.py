@@ -37,7 +37,7 @@ def set_aside_card(space: Workspace, data: Data) -> None:
     if not found and not keep:
         return
     caption = "These stay out of training and of subgroups."
-    with st.card("Columns set aside", icon=":material/block:", caption=caption):
+    with st.card("Columns set aside", icon=":material/block:", caption=caption, height="content"):
         ordered = sorted(found, key=lambda aside: aside.reason in ("constant", "split"))
         with st.container(gap="xsmall"):
             for aside in ordered[:_SHOWN_ASIDE]:

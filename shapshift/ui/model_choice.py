@@ -31,7 +31,7 @@ def choice_card(space: Workspace, data: Data) -> None:
     ways = {"Train a model": _train, "Load a model": _load, "Use a column": _use_column}
     fitted = space.work.fitted
     present = list(ways)[0 if fitted is None or fitted.recipe else 1 if fitted.file else 2]
-    with st.card("Where the predictions come from", icon=":material/neurology:"):
+    with st.card("Where the predictions come from", icon=":material/neurology:", height="content"):
         way = st.segmented_control(
             "Source", list(ways), default=present, required=True, label_visibility="collapsed"
         )

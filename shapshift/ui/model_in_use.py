@@ -36,7 +36,7 @@ _METRIC_HELP = {
 
 def model_card(space: Workspace, fitted: Fitted) -> None:
     model, explanation = space.analysis.model, space.explanation
-    with st.card("In use", icon=":material/check_circle:"):
+    with st.card("In use", icon=":material/check_circle:", height="content"):
         origin = f", from {literal(fitted.file)}" if fitted.file else ""
         if fitted.recipe:
             target, inputs = literal(fitted.recipe.target), counted(len(fitted.features), "column")
@@ -68,7 +68,7 @@ def model_card(space: Workspace, fitted: Fitted) -> None:
 
 def output_card(space: Workspace) -> None:
     model, options = space.analysis.model, space.options
-    with st.card("The number to explain", icon=":material/target:"):
+    with st.card("The number to explain", icon=":material/target:", height="content"):
         outputs = output_choices(model)
         present = options.output if options.output in outputs else outputs[0]
         output = present

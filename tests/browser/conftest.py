@@ -48,7 +48,7 @@ def visit(browser, url):
     """Opens a page as a new visitor. No page may crash, or ask anything of another host."""
     visitors = []
 
-    def arrive(path=""):
+    def arrive(path="", charts=True):
         visitors.append(
             Visitor(
                 browser.new_context(
@@ -57,6 +57,8 @@ def visit(browser, url):
                 url,
             )
         )
+        if not charts:  # Their script never arrives.
+            visitors[-1].page.route("**/PlotlyChart.*.js", lambda route: None)
         visitors[-1].page.goto(f"{url}/{path}", wait_until="commit")
         return visitors[-1]
 

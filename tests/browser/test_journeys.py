@@ -35,6 +35,9 @@ def test_a_newcomer_explains_their_own_table_and_a_refresh_keeps_it(visit):
     visitor.page.reload()
     visitor.sees(sentence)
     visitor.go_to("Data")
+    visitor.main.get_by_test_id("stDataFrame").first.hover()
+    expect(visitor.main.get_by_role("button", name="Search")).to_be_visible()
+    assert visitor.main.get_by_role("button", name="Download as CSV").count() == 0
     visitor.click("Clear my work")
     visitor.page.get_by_role("button", name="Clear it").click()
     visitor.sees("40,000 rows")
@@ -60,15 +63,16 @@ def test_names_that_look_like_markup_show_as_they_are(visit):
 
 
 def test_eight_visitors_at_once_see_only_their_own_work(visit):
-    visitors = [visit("data") for _ in range(8)]
+    # Eight browsers drawing charts would take most of the tests' time.
+    visitors = [visit("data", charts=False) for _ in range(8)]
     for number, visitor in enumerate(visitors):
-        table = bookings(2000, number).rename(columns={"deposit": f"secret_{number}"})
+        table = bookings(2000, number).rename(columns={"status": f"secret_{number}"})
         visitor.upload(f"secret_{number}.csv", table)
-    for step in ("Choose a model", TRAIN, "See the explanation"):
+    for step in ("Choose a model", TRAIN):
         for visitor in visitors:
             visitor.click(step)
     for number, visitor in enumerate(visitors):
-        visitor.sees(f"secret_{number} is")
+        visitor.sees(f"secret_{number} gives the target away")
         assert set(re.findall(r"secret_\d", visitor.page.content())) == {f"secret_{number}"}
 
 

@@ -272,6 +272,7 @@ def test_a_model_of_many_classes_starts_on_one():
 def test_a_downloaded_model_loads_to_the_same_result_and_a_pickle_does_not_load():
     space = loaded()
     page = train(space)
+    page.set("radio", "Output", "label")
     model, before = space.model, space.explanation
     page.set("segmented_control", "Source", "Load a model")
     page.upload(("model.json", pickle.dumps(model)))
