@@ -36,8 +36,8 @@ def test_a_newcomer_explains_their_own_table_and_a_refresh_keeps_it(visit):
     visitor.sees(sentence)
     visitor.go_to("Data")
     visitor.main.get_by_test_id("stDataFrame").first.hover()
-    expect(visitor.main.get_by_role("button", name="Search")).to_be_visible()
-    assert visitor.main.get_by_role("button", name="Download as CSV").count() == 0
+    expect(visitor.page.get_by_role("button", name="Search")).to_be_visible()
+    assert visitor.page.get_by_role("button", name="Download as CSV").count() == 0
     visitor.click("Clear my work")
     visitor.page.get_by_role("button", name="Clear it").click()
     visitor.sees("40,000 rows")
