@@ -24,7 +24,7 @@ from shapshift.tables.facts import ColumnFacts, column_facts, merged_facts
 from shapshift.tables.frames import as_frame, with_headers
 from shapshift.trees.tally import ROWS
 
-_SAMPLE_ROWS = 250_000  # of each table
+_SAMPLE_ROWS = 150_000  # of each table
 _SAMPLE_CELLS = 5_000_000
 _FAN_IN = 8
 

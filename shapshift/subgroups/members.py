@@ -144,11 +144,8 @@ def readable(
     for node, condition in enumerate(conditions):
         if isinstance(condition, Threshold) and np.isfinite(condition.limit):
             by_column.setdefault(condition.column, []).append((node, condition))
-    for column, found in by_column.items():
-        values = [as_numbers(table[column]) for table in tables]
-        span = np.fmax.reduce([np.fmax.reduce(v) for v in values]) - np.fmin.reduce(
-            [np.fmin.reduce(v) for v in values]
-        )
+    spans = in_parallel(_span, [[table[column] for table in tables] for column in by_column])
+    for (column, found), span in zip(by_column.items(), spans, strict=True):
         limits = np.array([condition.limit for _, condition in found])
         # Never less than float32's own step, which is what makes a model's limits untidy.
         sliver = np.maximum(1e-4 * np.fmin(np.abs(limits), span), 1.2e-7 * np.abs(limits)) + 1e-30
@@ -156,3 +153,9 @@ def readable(
         for (node, condition), number in zip(found, shown.tolist(), strict=True):
             conditions[node] = replace(condition, shown=number)
     return SubgroupTree.of(conditions, kinds)
+
+
+def _span(sides: Sequence[pd.Series]) -> float:
+    values = [as_numbers(side) for side in sides]
+    ends = [extreme.reduce(side) for side in values for extreme in (np.fmin, np.fmax)]
+    return float(np.fmax.reduce(ends)) - float(np.fmin.reduce(ends))

@@ -20,8 +20,8 @@ from shapshift.trees.jit import in_parallel
 SEARCH_EDGES = 64
 FINE_EDGES = 250  # for the paper's surrogate, which would try every threshold
 
-_MOST_ROWS = 250_000  # a side
-_MOST_CELLS = 25_000_000
+_MOST_ROWS = 150_000  # a side
+_MOST_CELLS = 15_000_000
 _EDGE_ROWS = 5_000
 _ROWS_TO_SPARE = 10_000  # With fewer on a side, the search needs them all.
 _HELD_BACK = 0.2

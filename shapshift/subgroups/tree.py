@@ -17,6 +17,8 @@ from shapshift.trees.influence import subtree_ends
 from shapshift.trees.jit import in_parallel
 from shapshift.trees.routing import Router
 
+_ROWS_AT_ONCE = 16_384
+
 
 @dataclass(frozen=True, repr=False)
 class SubgroupTree:
@@ -102,13 +104,10 @@ class SubgroupTree:
         router, views = self._routing
         if not views or table.empty:
             return np.zeros(len(table), np.intp)
-        columns = [table[view.column] for view in views]
-        step = 4 * router.chunk_rows
+        columns, step = [view.read(table[view.column]) for view in views], _ROWS_AT_ONCE
 
         def route(start: int) -> np.ndarray:
-            parts = (column.iloc[start : start + step] for column in columns)
-            matrix = np.stack([view.read(part) for view, part in zip(views, parts, strict=True)])
-            return router.leaves(matrix)[0]
+            return router.leaves(np.stack([column[start : start + step] for column in columns]))[0]
 
         return np.concatenate(in_parallel(route, range(0, len(table), step)), dtype=np.intp)
 
