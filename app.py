@@ -4,7 +4,7 @@ import streamlit as st
 from starlette.middleware import Middleware
 
 from shapshift.errors import ShapShiftError
-from shapshift.home import APP_HOME, ASSETS
+from shapshift.home import ASSETS
 from shapshift.ui.components import show_error
 from shapshift.ui.cookie import VisitorCookie
 from shapshift.ui.frame import enter, lifespan
@@ -32,7 +32,6 @@ def main() -> None:
             default=name == "explanation",
         )
         for name, icon in PAGES.items()
-        if (APP_HOME / "pages" / f"{name}.py").exists()
     ]
     page = st.navigation(pages, position="top")
     st.set_page_config(page_title=f"{page.title} · ShapShift")

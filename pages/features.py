@@ -26,8 +26,7 @@ if view.shift.p.used or view.shift.q.used:
         view.importance_panel()
     left, right = st.columns(2)
     with left:
-        view.swarm_panel()
+        view.dots_panel()
     with right:
-        view.dependence_panel()
-    view.row_panel()
+        view.row_panel()
 next_step("timeline", "When did it happen?")

@@ -8,14 +8,17 @@ from shapshift.api.choosing import Chooser
 from shapshift.api.options import Route
 from shapshift.api.rows import facts_of
 from shapshift.errors import ShapShiftError
-from shapshift.results.checks import Bystander, Checks, Twin, Unseen
+from shapshift.results.checks import Checks, LoneChange, Twin, Unseen
 from shapshift.results.figures import Figures, measure
-from shapshift.subgroups.neighbours import idle_changes, look_alikes
+from shapshift.subgroups.neighbours import lone_changes, look_alikes
 from shapshift.subgroups.sample import Scored
 from shapshift.subgroups.study import SEARCH_EDGES
 from shapshift.subgroups.tree import Choice
 
 _FACTORS_WITH_TWINS = 3
+_MOST_BYSTANDERS = 8
+_IDLE_SHARE = 0.1  # of the shift, or of the largest clear factor; as is the next
+_RIVAL_SHARE = 1.5
 _LEAST_ROWS_TO_HALVE = 20
 
 
@@ -28,15 +31,20 @@ def run_checks(chooser: Chooser, route: Route, choice: Choice, figures: Figures)
     contrast = study.contrast(study.binned(SEARCH_EDGES))
     largest = max([abs(figures.shift), *np.abs(figures.value[clear])])
     claimed = {tree.branch(node + 1).column for node in clear}
-    bystanders = [Bystander(*found) for found in idle_changes(contrast, claimed, largest)]
+    changes = [LoneChange(*found) for found in lone_changes(contrast, claimed)]
+    idle = max(_IDLE_SHARE * largest, 0.002 * contrast.binned.spread)
+    bystanders = [change for change in changes if abs(change.effect) <= idle][:_MOST_BYSTANDERS]
+    rivals = [change for change in changes if abs(change.effect) > _RIVAL_SHARE * largest]
+    rival = max(rivals, key=lambda change: abs(change.effect), default=None)
     twins = [
         Twin(node, *found)
         for node in clear[:_FACTORS_WITH_TWINS]
         for found in look_alikes(study, tree, node)
     ]
-    columns = [b.condition.column for b in bystanders] + [t.condition.column for t in twins]
+    columns = [each.condition.column for each in (*bystanders, *filter(None, [rival]))]
+    columns += [twin.condition.column for twin in twins]
     unseen = _unseen(chooser, route, choice, figures, clear[:1])
-    return Checks(unseen, tuple(bystanders), tuple(twins), facts_of(columns, study.sides))
+    return Checks(unseen, tuple(bystanders), tuple(twins), facts_of(columns, study.sides), rival)
 
 
 def _unseen(

@@ -17,7 +17,7 @@ from shapshift.results.features import FeatureShift, GroupValues, Measure
 
 Batch = tuple[np.ndarray, np.ndarray]  # rows' positions, and their values
 
-DRAWN_ROWS = 600  # of each group
+DRAWN_ROWS = 400  # of each group
 TREE_WORK = 3_000_000_000  # for each group, in the units of `row_cost`; about a second
 PERMUTED_ROWS = 10_000  # of each group
 _PERMUTING_SECONDS = 5  # for each group, after which a slow model's sample ends early

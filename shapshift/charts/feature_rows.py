@@ -13,7 +13,7 @@ from shapshift.results.features import MISSING, FeatureShift, RowValues, write_c
 from shapshift.results.names import Names
 from shapshift.tables.columns import as_numbers, kind_of
 
-SWARM_ROWS = 200  # of each group
+SWARM_ROWS = 150  # of each group
 HEIGHT = 480
 # Neither of the pairs that mean P and Q, or up and down.
 _LOW_TO_HIGH = [[0, "#2E8FEA"], [0.5, "#A08BB8"], [1, "#E5366F"]]

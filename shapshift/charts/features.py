@@ -61,7 +61,10 @@ def row_waterfall(
     for feature in shown:
         name, value = names.column(shift.columns[feature]), row.values[feature]
         (cell,) = write_cells(row.cells.iloc[:, feature], names)
-        label = [style.ink(style.wrap(name, 36, 1)), style.soft(style.wrap(cell, 36, 1))]
+        label = [
+            style.ink(style.wrap(name, _NAME_WIDTH, 1)),
+            style.soft(style.wrap(cell, _NAME_WIDTH, 1)),
+        ]
         hover = style.hover(name, cell, f"SHAP value: {scale.change(value)}")
         steps.append(Row(label, [_signed(value, scale)], hover, feature))
         said.append(f"{name} is {cell}: {scale.change(value)}.")

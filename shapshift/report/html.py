@@ -18,7 +18,7 @@ from shapshift.charts.tree_diagram import tree_diagram
 from shapshift.charts.waterfall import waterfall
 from shapshift.report.privacy import LEAST_ROWS, Discreet
 from shapshift.report.settings import settings
-from shapshift.results.checks import Checks, verdict
+from shapshift.results.checks import Checks, LoneChange, verdict
 from shapshift.results.faithfulness import faithfulness
 from shapshift.results.figures import FALSE_ALARMS
 from shapshift.results.finding import Finding
@@ -89,12 +89,16 @@ def _discreet_checks(finding: Discreet, checks: Checks) -> Checks:
         if not finding.is_small[twin.node]
         and not names_few(twin.condition, rows[:, twin.node].sum())
     )
-    bystanders = (
-        each
-        for each in checks.bystanders
-        if not names_few(each.condition, rows[:, 0] @ [each.p, each.q])
+
+    def is_safe(change: LoneChange) -> bool:
+        return not names_few(change.condition, rows[:, 0] @ [change.p, change.q])
+
+    return replace(
+        checks,
+        twins=tuple(twins),
+        bystanders=tuple(filter(is_safe, checks.bystanders)),
+        rival=checks.rival if checks.rival and is_safe(checks.rival) else None,
     )
-    return replace(checks, twins=tuple(twins), bystanders=tuple(bystanders))
 
 
 def _lines(table: Any) -> dict[str, Any]:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from shapshift.errors import ShapShiftError
 from shapshift.report.json_values import Entry, plain, write_label
-from shapshift.results.checks import Bystander, Checks, Twin, Unseen
+from shapshift.results.checks import Checks, LoneChange, Twin, Unseen
 from shapshift.results.figures import Figures
 from shapshift.results.finding import Finding, Setting
 from shapshift.results.names import Names
@@ -277,16 +277,19 @@ def _write_checks(checks: Checks) -> dict[str, Any]:
             "top_holds": unseen.top_holds,
             "figures": unseen.figures and _write_figures(unseen.figures),
         },
-        "bystanders": [
-            {"condition": _write_condition(b.condition), "p": b.p, "q": b.q, "effect": b.effect}
-            for b in checks.bystanders
-        ],
+        "bystanders": list(map(_write_change, checks.bystanders)),
+        "rival": checks.rival and _write_change(checks.rival),
         "twins": [
             {"node": t.node, "condition": _write_condition(t.condition), "agreement": t.agreement}
             for t in checks.twins
         ],
         "columns": _write_facts(checks.facts),
     }
+
+
+def _write_change(change: LoneChange) -> dict[str, Any]:
+    condition = _write_condition(change.condition)
+    return {"condition": condition, "p": change.p, "q": change.q, "effect": change.effect}
 
 
 def _read_checks(entry: Entry, tree: SubgroupTree) -> Checks:
@@ -302,12 +305,12 @@ def _read_checks(entry: Entry, tree: SubgroupTree) -> Checks:
             figures=own["figures"].optional(lambda figures: _read_figures(figures, tree)),
         )
     )
-    bystanders = entry["bystanders"].each(
-        lambda own: Bystander(
-            _read_condition(own["condition"], facts),
-            *(own[key].number() for key in ("p", "q", "effect")),
-        )
-    )
+
+    def change(own: Entry) -> LoneChange:
+        figures = (own[key].number() for key in ("p", "q", "effect"))
+        return LoneChange(_read_condition(own["condition"], facts), *figures)
+
+    bystanders, rival = entry["bystanders"].each(change), entry["rival"].optional(change)
     twins = entry["twins"].each(
         lambda own: Twin(
             own["node"].one_of(splits),
@@ -315,4 +318,4 @@ def _read_checks(entry: Entry, tree: SubgroupTree) -> Checks:
             own["agreement"].number(),
         )
     )
-    return Checks(unseen, bystanders, twins, facts)
+    return Checks(unseen, bystanders, twins, facts, rival)

@@ -8,6 +8,7 @@ import numpy as np
 
 from shapshift.results.figures import FALSE_ALARMS, Figures
 from shapshift.results.finding import Finding
+from shapshift.results.phrases import Phrases
 from shapshift.results.story import MUCH_UNEXPLAINED
 from shapshift.tables.conditions import Condition
 from shapshift.tables.facts import ColumnFacts
@@ -29,8 +30,8 @@ class Unseen:
 
 
 @dataclass(frozen=True)
-class Bystander:
-    """A column that clearly moved, and would have moved the mean little by itself."""
+class LoneChange:
+    """A share that clearly moved, and what that would have done to the mean by itself."""
 
     condition: Condition
     p: float
@@ -50,9 +51,10 @@ class Twin:
 @dataclass(frozen=True, eq=False)
 class Checks:
     unseen: Unseen | None  # None if nothing was chosen on these rows, or they are too few
-    bystanders: tuple[Bystander, ...]
+    bystanders: tuple[LoneChange, ...]  # that would have done little
     twins: tuple[Twin, ...]
-    facts: Mapping[str, ColumnFacts]  # of the columns that those conditions name
+    facts: Mapping[str, ColumnFacts]  # of the columns that all these conditions name
+    rival: LoneChange | None = None  # one that the tree leaves out, and that outweighs the shift
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,13 @@ def verdict(finding: Finding, checks: Checks) -> Verdict:
     holds = " and holds on unseen rows" if unseen else ""
     if left_over > MUCH_UNEXPLAINED:
         reason = f"The main factor is clear{holds}, but much moved inside the subgroups too."
+        return Verdict("mixed", "Sound, but only part of the story", reason)
+    if rival := checks.rival:
+        condition = Phrases(checks.facts, finding.names).condition(rival.condition)
+        reason = (
+            f"The main factor is clear{holds}, but larger changes cancel inside the subgroups: the "
+            f"share where {condition} would alone give {finding.scale.change(rival.effect)}."
+        )
         return Verdict("mixed", "Sound, but only part of the story", reason)
     rest = (
         "what is unexplained is no more than noise would leave"

@@ -1,4 +1,4 @@
-"""What lies beside a tree: changes that did not matter, and conditions that would do as well."""
+"""What lies beside a tree: changes that it does not name, and conditions that would do as well."""
 
 from collections.abc import Collection
 
@@ -13,19 +13,17 @@ from shapshift.subgroups.tree import SubgroupTree
 from shapshift.tables.conditions import Condition
 from shapshift.trees.tally import W
 
-_MOST_IDLE = 8
-_IDLE_SHARE = 0.1  # of the shift
 _LEAST_MOVE = 0.02
 _MOST_ALIKE = 3
 _LEAST_OVERLAP = 0.8
 
 
-def idle_changes(
-    contrast: Contrast, skipped: Collection[str], shift: float
+def lone_changes(
+    contrast: Contrast, skipped: Collection[str]
 ) -> list[tuple[Condition, float, float, float]]:
-    """Each column's clearest change, if it alone would move the mean little.
+    """Each column's clearest change, surest first.
 
-    Gives the condition, its share of P and of Q, and that effect.
+    Gives the condition, its share of P and of Q, and how far that alone would move the mean.
     """
     binned, found = contrast.binned, []
     changes = Grower(contrast, CHANGE, least_change=6.0, change_costs=2.0)
@@ -33,14 +31,9 @@ def idle_changes(
         inside, outside = contrast.totals((split,)), contrast.totals((split.flipped(),))
         p, q = (inside[:, W] / contrast.weights).tolist()
         effect = (q - p) * gap(as_cell(inside), as_cell(outside))[0] * binned.spread
-        is_idle = abs(effect) <= max(_IDLE_SHARE * shift, 0.002 * binned.spread)
-        if (
-            is_idle
-            and abs(q - p) >= _LEAST_MOVE
-            and binned.columns[split.column].name not in skipped
-        ):
+        if abs(q - p) >= _LEAST_MOVE and binned.columns[split.column].name not in skipped:
             found.append((binned.condition(split), p, q, effect))
-    return found[:_MOST_IDLE]
+    return found
 
 
 def look_alikes(study: Study, tree: SubgroupTree, node: int) -> list[tuple[Condition, float]]:

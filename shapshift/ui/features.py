@@ -16,6 +16,7 @@ from shapshift.ui.panels import chart, panel
 from shapshift.ui.workspace import Workspace
 
 _MOST_SUBGROUPS = 200
+_TABS = ("One feature", "Beeswarm of the top features")
 _RANKS = {"Lowest": 0.0, "Typical": 0.5, "Highest": 1.0}
 
 
@@ -34,6 +35,12 @@ def choose_subgroup(space: Workspace) -> int:
         help="Narrow every chart to a subgroup from the Explanation page, to see which features "
         "moved its mean.",
     )
+
+
+def open_features(space: Workspace, node: int) -> None:
+    """Go to the Features page, narrowed to a subgroup."""
+    st.session_state[space.key("features-node")] = node
+    st.switch_page("pages/features.py")
 
 
 def choose_class(space: Workspace) -> Any:
@@ -82,6 +89,7 @@ class View:
 
     def _open_feature(self, feature: int) -> None:
         st.session_state[self._key("feature")] = int(feature)
+        st.session_state[self._key("tab")] = _TABS[0]
 
     def _open_row(self, dot: int) -> None:
         st.session_state[self._key("row")] = divmod(int(dot), 2)
@@ -140,31 +148,38 @@ class View:
             figure = importance_chart(self.shift, self.space.names, self.feature)
             chart(figure, self._key("importance"), self._open_feature)
 
-    def swarm_panel(self) -> None:
+    def dots_panel(self) -> None:
+        """One chart at a time, since drawing dots is most of the page's time."""
+        with panel("Row by row", "Click a dot to see why that row got its score."):
+            one, every = st.tabs(list(_TABS), key=self._key("tab"), on_change="rerun")
+            tab, draw = (one, self._dependence) if one.open else (every, self._swarm)
+            with tab:
+                draw()
+
+    def _swarm(self) -> None:
         names = self.space.names
-        line = (
+        key = ("beeswarm", self.shift, repr(names))
+        figure = self.space.memo(key, lambda: beeswarm(self.shift, names))
+        chart(figure, self._key("swarm"), self._open_row)
+        st.caption(
             f"{self._dots(SWARM_ROWS)}: {literal(names.p)} above each line, {literal(names.q)} "
             "below. Grey is a category or a missing value."
         )
-        # The heaviest figure, and no click changes it.
-        key = ("beeswarm", self.shift, repr(names))
-        figure = self.space.memo(key, lambda: beeswarm(self.shift, names))
-        with panel("Row by row", line):
-            chart(figure, self._key("swarm"), self._open_row)
 
-    def dependence_panel(self) -> None:
+    def _dependence(self) -> None:
         shift, names = self.shift, self.space.names
         st.session_state[self._key("feature")] = self.feature
-        with panel("One feature", f"{self._dots(None)}. Click one to see why it got its score."):
-            st.selectbox(
-                "Feature",
-                shift.by_importance.tolist(),
-                format_func=lambda feature: names.column(shift.columns[feature]),
-                key=self._key("feature"),
-                label_visibility="collapsed",
-            )
-            figure = dependence_chart(shift, names, self.feature, self.row)
-            chart(figure, self._key("dependence"), self._open_row)
+        st.selectbox(
+            "Feature",
+            shift.by_importance.tolist(),
+            format_func=lambda feature: names.column(shift.columns[feature]),
+            key=self._key("feature"),
+            persist_state="page",
+            label_visibility="collapsed",
+        )
+        figure = dependence_chart(shift, names, self.feature, self.row)
+        chart(figure, self._key("dependence"), self._open_row)
+        st.caption(f"{self._dots(None)}.")
 
     def _dots(self, most: int | None) -> str:
         drawn = sum(len(group.rows[:most]) for group in self.shift.groups)
@@ -182,7 +197,7 @@ class View:
 
         box = panel(
             literal(f"{capitalised(row.name)}, in {groups[row.side]}"),
-            "Why it got its score. Click a dot above, or choose among the dots by their scores.",
+            "Why it got its score. Click a dot, or choose among the dots by their scores.",
         )
         with box.container(horizontal=True):
             st.segmented_control(

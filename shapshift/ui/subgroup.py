@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from shapshift.api.feature_shift import why_no_features
 from shapshift.api.profiling import profile
 from shapshift.charts.factors import NOT_CLEAR
 from shapshift.charts.profile import profile_chart
@@ -9,6 +10,7 @@ from shapshift.results.finding import Finding
 from shapshift.results.scale import write_shares
 from shapshift.results.story import factor_sentence
 from shapshift.ui.components import literal, workspace
+from shapshift.ui.features import open_features
 from shapshift.ui.panels import chart
 from shapshift.ui.question import ask, pinned
 from shapshift.ui.workspace import Workspace
@@ -51,6 +53,11 @@ def _drawer(node: int, revision: int) -> None:
         _distribution(space, node)
         if not is_leaf:
             _questions(space, finding.tree.branch(node + 1).column)
+        has_features = why_no_features(space.analysis.model) is None
+        if has_features and st.button(
+            "See the features behind these rows", icon=":material/bar_chart:"
+        ):
+            open_features(space, node)
 
 
 def _split_text(finding: Finding, node: int) -> str:

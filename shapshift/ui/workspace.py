@@ -43,10 +43,6 @@ class Workspace:
         return self.work.fitted and self.work.fitted.model
 
     @property
-    def model_file(self) -> str | None:
-        return self.work.fitted.file if self.work.fitted else None
-
-    @property
     def has_analysis(self) -> bool:
         return self.work.analysis is not None
 

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from shapshift import explain
+from shapshift import explain, load_explanation
 from shapshift.subgroups.criteria import IMPURITY
 from shapshift.subgroups.growth import Grower
 from shapshift.subgroups.sample import Scored
@@ -88,6 +88,19 @@ def test_causes_that_cancel_are_both_named():
     assert e.factors.value[0] * e.factors.value[1] < 0
     assert e.factors.feature[:2].tolist() == ["income", "income"]
     assert "cancel" in e.summary()
+
+
+def test_the_verdict_names_larger_changes_that_the_tree_leaves_out(tmp_path):
+    def side(seed, a, b, c):
+        flags = np.random.default_rng(seed).random((20_000, 3)) < [a, b, c]
+        return pd.DataFrame(flags, columns=[*"abc"]).assign(score=flags @ [1, 1, -1])
+
+    e = explain("score", side(0, 0.3, 0.3, 0.3), side(1, 0.4, 0.7, 0.7), max_leaves=2)
+    assert e.factors.feature[0] == "a"
+    assert e.verdict.level == "mixed"
+    assert "larger changes cancel" in e.verdict.reason
+    e.to_json(tmp_path / "saved.json")
+    assert load_explanation(tmp_path / "saved.json").verdict == e.verdict
 
 
 def test_a_correlated_column_is_offered_as_a_twin():

@@ -279,5 +279,5 @@ def test_a_downloaded_model_loads_to_the_same_result_and_a_pickle_does_not_load(
     assert "skops.io.dump" in page.app.code[0].value
     assert space.model is model
     page.upload(("model.skops", model_bytes(model)))
-    assert space.model_file == "model.skops"
+    assert space.work.fitted.file == "model.skops"
     pd.testing.assert_frame_equal(space.explanation.factors, before.factors)

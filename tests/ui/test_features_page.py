@@ -58,8 +58,11 @@ def test_the_page_draws_valid_charts_and_keeps_text_as_text():
     assert "all 300 rows in before" in said(app)
     assert "differ from" not in said(app)
     assert not any(MARKUP in each.value for each in app.markdown)
-    assert len(charts(app)) == 5
-    for chart in charts(app):
+    drawn = charts(app)
+    app.session_state[space.key("features-tab-0-None")] = "Beeswarm of the top features"
+    drawn.append(charts(rerun(app))[2])
+    assert len({chart["layout"]["meta"]["alt"] for chart in drawn}) == 5
+    for chart in drawn:
         Figure(chart)  # Validates every property.
         del chart["layout"]["meta"]
         assert "<b>*a*" not in json.dumps(chart)
@@ -90,7 +93,7 @@ def test_a_subgroup_of_one_side_only():
     app, _ = page(tree, p, q, Route("tree"))
     app.selectbox[0].set_value(1)
     assert "no rows in after" in said(rerun(app))
-    assert len(charts(app)) == 4
+    assert len(charts(app)) == 3
 
 
 def test_a_booster_with_several_classes_names_its_scale():
