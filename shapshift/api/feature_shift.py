@@ -194,6 +194,6 @@ def _raw_output(model: Model, classes: Any, explained: Scorer) -> tuple[np.ndarr
         at_one = model.trees.link(units)[0, -1]
         if np.isclose(at_one, 1 / (1 + np.exp(-1))):
             name = name.replace("margin", "log-odds", 1)
-        elif np.isclose(at_one, np.e):
+        elif np.isclose(at_one, np.exp(1)):
             name = "mean logarithm of the prediction"
     return scorer.from_raw(units), Measure(scorer.kind, name, scorer.name == explained.name)
