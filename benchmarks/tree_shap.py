@@ -97,7 +97,9 @@ def compare(name: str, model: Any, table: pd.DataFrame, woodelf: str | None) -> 
     seconds = best_time(lambda: ours(table), repeats)
     with_reading = best_time(lambda: tree_shap(model, table), min(repeats, 3))
     reference = shap.TreeExplainer(model)
-    ratios = {"× shap": scaled_time(reference.shap_values, table) / seconds}
+    by_shap = scaled_time(reference.shap_values, table)
+    whole = by_shap + best_time(lambda: shap.TreeExplainer(model), 2)
+    ratios = {"× shap": by_shap / seconds, "× shap, both reading": whole / with_reading}
     if name != "Random forest":
         ratios["× its library"] = scaled_time(theirs, table) / seconds
     if woodelf and name == "XGBoost" and len(table) > 1:

@@ -8,7 +8,7 @@ from shapshift.errors import ShapShiftError
 if TYPE_CHECKING:
     from shapshift.api.explain import explain
     from shapshift.api.explanation import Explanation, load_explanation
-    from shapshift.api.features import tree_shap
+    from shapshift.api.features import TreeExplainer, tree_shap
     from shapshift.api.files import read_groups
     from shapshift.api.timeline import Timeline, timeline
     from shapshift.models.loading import load_model
@@ -20,6 +20,7 @@ _HOMES = {
     "Explanation": "api.explanation",
     "Names": "results.names",
     "Timeline": "api.timeline",
+    "TreeExplainer": "api.features",
     "explain": "api.explain",
     "load_explanation": "api.explanation",
     "load_model": "models.loading",
@@ -34,6 +35,7 @@ __all__ = [
     "Names",
     "ShapShiftError",
     "Timeline",
+    "TreeExplainer",
     "explain",
     "load_explanation",
     "load_model",

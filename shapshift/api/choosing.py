@@ -18,7 +18,7 @@ from shapshift.subgroups.study import FINE_EDGES, SEARCH_EDGES, Study, opening
 from shapshift.subgroups.tree import Choice, SubgroupTree
 from shapshift.tables.conditions import Condition
 from shapshift.tables.facts import shared_kind
-from shapshift.tables.frames import require_columns
+from shapshift.tables.frames import header_for, require_columns
 from shapshift.tables.rules import parse_conditions
 
 _SELF_EXPLAINING_LEAVES = 16
@@ -87,6 +87,7 @@ class Chooser:
     def pinned(self, route: Route) -> tuple[Study, str | Condition | None]:
         """A route's first split as a column or a condition, and a study that has its column."""
         first, sides, options = route.first_split, self.rows.sides, self._options
+        first = header_for(sides[0].table, first) if isinstance(first, str) else first
         if isinstance(first, str) and first not in sides[0].table.columns:
             conditions = parse_conditions(first, sides[0].table)
             if len(conditions) != 1:

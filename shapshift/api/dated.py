@@ -18,7 +18,7 @@ from shapshift.results.figures import Tally
 from shapshift.subgroups.sample import Scored
 from shapshift.subgroups.tree import SubgroupTree
 from shapshift.tables.facts import ColumnFacts
-from shapshift.tables.frames import require_columns
+from shapshift.tables.frames import require_columns, with_headers
 from shapshift.tables.periods import NO_PERIOD, period_numbers, period_range, periods_within
 from shapshift.tables.roles import screen_columns
 
@@ -50,6 +50,7 @@ def dated_rows(
     is_local = not is_distributed(table)
     if is_local:
         (frame,) = local_tables([table], [_NAME], model, options)
+        frame = with_headers(frame, [time])
         require_columns(frame, [time], "the dates", _NAME)
         numbers = period_numbers(frame[time], freq)
         ends = numbers

@@ -27,7 +27,8 @@ def local_tables(
                 f"{name} has no rows. Check the file, or the rule that chose them."
             )
     named = [options.weights, options.unit, model if isinstance(model, str) else None]
-    first = with_headers(frames[0], [*filter(None, named), *(options.features or ())])
+    listed = (*(options.features or ()), *options.exclude, *options.keep, *options.split_on)
+    first = with_headers(frames[0], [*filter(None, named), *listed])
     return [first, *(with_headers(frame, first.columns) for frame in frames[1:])]
 
 

@@ -45,6 +45,12 @@ def require_columns(table: pd.DataFrame, columns: Iterable[str], purpose: str, n
     raise ShapShiftError(f"{name} has no column {listed}{more}, needed for {purpose}. {remedy}")
 
 
+def header_for(table: pd.DataFrame, name: str) -> str:
+    """The table's own spelling of a column, as `with_headers` matches it; `name` if it has none."""
+    respelt = with_headers(table.iloc[:0], [name]).columns
+    return table.columns[respelt.get_loc(name)] if name in respelt else name
+
+
 def with_headers(table: pd.DataFrame, wanted: Iterable[str]) -> pd.DataFrame:
     """Respell the headers that differ from wanted ones only by spaces or letter case."""
     spellings = {name.strip().casefold(): name for name in wanted if name not in table.columns}

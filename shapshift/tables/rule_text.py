@@ -14,7 +14,7 @@ from shapshift.errors import ShapShiftError
 from shapshift.tables.columns import Label, as_categories, as_label
 from shapshift.tables.conditions import Condition, Membership, Threshold
 from shapshift.tables.facts import shared_kind
-from shapshift.tables.frames import require_columns
+from shapshift.tables.frames import header_for, require_columns
 from shapshift.tables.writing import quoted, write_date
 
 _TOKEN = re.compile(
@@ -107,7 +107,7 @@ class _Reader:
 
 
 def _condition(reader: _Reader, tables: Sequence[pd.DataFrame]) -> Sequence[Condition]:
-    column = reader.phrase("a column").text
+    column = header_for(tables[0], reader.phrase("a column").text)
     require_columns(tables[0], [column], "the rule", "The table")
     sides = [table[column] for table in tables if column in table.columns]
     kind = shared_kind(sides)

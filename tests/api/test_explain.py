@@ -159,6 +159,9 @@ def test_headers_match_whatever_their_case():
     shouting = Q.rename(columns=lambda name: f" {name.upper()}")
     e = explain("score", P, shouting)
     assert e.summary() == explain("score", P, Q).summary()
+    for first in ("age", "age <= 30"):
+        pinned = explain("score", shouting, P, first_split=first, exclude="debt")
+        assert pinned.tree.branch(1).column == " AGE"
     assert e.members(0, shouting)[1].tolist() == e.members(0, Q)[1].tolist()
 
 
