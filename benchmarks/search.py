@@ -138,7 +138,7 @@ def main() -> None:
 
     half = args.trials // 2
     print_table(
-        [single(f"{count} conditions in the context", count) for count in range(3)]
+        [single(f"conditions in the context: {count}", count) for count in range(3)]
         + [single("the paper's surrogate, 1 condition", 1, half, method="surrogate")]
         + [double(how) for how in ("adding", "cancelling", "overlapping")]
         + [single(f"{rows:,} rows a side", None, half, rows=rows) for rows in (8000, 2000, 500)]
