@@ -203,4 +203,8 @@ def _leaks(sides: Sequence[pd.Series], outcome: np.ndarray, is_class: bool) -> b
 
     least = disagreement(np.sort(outcome[shuffled]))
     by_chance = disagreement(outcome[shuffled]) - least
-    return disagreement(outcome[ordered]) - least < (0.05 if is_class else 0.01) * by_chance
+    excess = disagreement(outcome[ordered]) - least
+    if not is_class:
+        return excess < 0.01 * by_chance
+    # On few rows an honest predictor can come close by luck, so allow for the count's own error.
+    return excess + 3 * max(excess - 1, 0) ** 0.5 < 0.05 * by_chance

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from shapshift.tables.examples import EXAMPLES
 from shapshift.tables.roles import screen_columns
 
 ROWS = 3000
@@ -37,3 +38,12 @@ def test_a_column_is_set_aside_only_for_a_reason(column, reason):
 def test_leaks_are_sought_only_against_a_target():
     table = pd.DataFrame({"x": TARGET})
     assert screen_columns(table[~IS_Q], table[IS_Q], ["x"]) == []
+
+
+@pytest.mark.parametrize("rows", [slice(0, 699), slice(437, 699), slice(367, 699), slice(0, 200)])
+def test_strong_predictors_are_no_leak_on_few_rows(rows):
+    example = EXAMPLES["cancer"]
+    table = example.load()[rows].assign(copy=lambda table: table[example.target])
+    columns = [*example.features, "copy"]
+    found = screen_columns(table[::2], table[1::2], columns, target=example.target)
+    assert [(aside.column, aside.reason) for aside in found] == [("copy", "leak")]
