@@ -19,6 +19,7 @@ from shapshift.trees.jit import THREADS, in_parallel
 from shapshift.trees.tally import add_member_rows
 
 _TALLY_BYTES = 500_000_000  # for all the threads' tallies together
+_WEIGHT_RANGE = 1e60  # Variances hold the weights' fourth powers.
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +91,12 @@ class Scoring:
             raise ShapShiftError(
                 f"The weight in column '{self.weights}' is {found} in row {row + 1:,} of {name}. "
                 "Weights must be numbers of zero or more: correct it, or leave out the row."
+            )
+        largest = weights.max(initial=0)
+        if largest and not 1 / _WEIGHT_RANGE < largest < _WEIGHT_RANGE:
+            raise ShapShiftError(
+                f"The largest weight in column '{self.weights}' of {name} is {largest:g}, too "
+                "extreme to compute intervals with. Divide the weights by their mean."
             )
         return weights
 

@@ -199,6 +199,8 @@ def test_the_users_tables_are_left_alone_and_stay_out_of_a_pickle():
         (("score", P, Q), {"features": ["rent"]}, "no column 'rent'"),
         (("score", P, Q), {"weights": "debt"}, "'debt' is missing in row"),
         (("score", P.assign(w=-1), Q), {"weights": "w"}, "is -1 in row 1 of P"),
+        (("score", P.assign(w=1e200), Q), {"weights": "w"}, "too extreme"),
+        (("score", P.assign(w=1e-200), Q), {"weights": "w"}, "too extreme"),
         (("score", P, Q), {"weights": P.age}, "name of a column"),
         (("score", P, Q), {"unit": "who"}, "no column 'who'"),
     ],
