@@ -17,7 +17,7 @@ import shapshift
 from benchmarks.common import print_table, synthetic_table
 from benchmarks.engine import fitted
 from shapshift.api.analysis import Analysis
-from shapshift.api.tallying import group_sums
+from shapshift.engine.tallying import group_sums
 
 COLUMNS = 20
 PARTITION_ROWS = 250_000

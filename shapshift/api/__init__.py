@@ -1,1 +1,1 @@
-"""The public functions: each runs the layers' steps in order."""
+"""The entry points."""

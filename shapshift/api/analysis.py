@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shapshift.api.checking import run_checks
-from shapshift.api.choosing import Chooser
 from shapshift.api.explanation import Explanation, LazyChecks
-from shapshift.api.inputs import is_distributed, local_tables, on_own_table_type
-from shapshift.api.options import Options, Progress, Route, changed, no_progress
-from shapshift.api.rows import LocalRows, Rows
-from shapshift.api.scoring import Scoring
-from shapshift.api.usable import Usable, usable_columns
+from shapshift.engine.checking import run_checks
+from shapshift.engine.choosing import Chooser
+from shapshift.engine.inputs import is_distributed, local_tables, on_own_table_type
+from shapshift.engine.options import Options, Progress, Route, changed, no_progress
+from shapshift.engine.rows import LocalRows, Rows
+from shapshift.engine.scoring import Scoring
+from shapshift.engine.usable import Usable, usable_columns
 from shapshift.results.figures import Figures, Tally, measure
 from shapshift.results.finding import Setting
 from shapshift.results.names import Names
@@ -48,7 +48,7 @@ class Analysis:
         groups = (self.names.p, self.names.q)
         self.rows: Rows
         if is_distributed(p) or is_distributed(q):
-            from shapshift.api.distributed import DaskRows
+            from shapshift.engine.distributed import DaskRows
 
             self.rows, self.scoring = DaskRows.of(model, [p, q], groups, options, progress)
         else:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from shapshift.api.analysis import Analysis, game_of, member_table
 from shapshift.api.explanation import Explanation
-from shapshift.api.options import DEFAULT_LEAVES, Route
+from shapshift.engine.options import DEFAULT_LEAVES, Route
 from shapshift.subgroups.growth import Sketch, surrogate
 from shapshift.subgroups.study import FINE_EDGES
 from shapshift.trees.kernel_shap import estimated_values

@@ -8,8 +8,8 @@ import numpy as np
 
 from shapshift.api.analysis import Analysis
 from shapshift.api.features import TreeExplainer
-from shapshift.api.options import Progress, no_progress
 from shapshift.api.permutations import PermutationExplainer
+from shapshift.engine.options import Progress, no_progress
 from shapshift.errors import ShapShiftError
 from shapshift.models.base import Model
 from shapshift.models.outputs import Scorer, make_scorer

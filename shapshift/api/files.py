@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from shapshift.api.inputs import is_distributed
-from shapshift.api.options import no_progress
+from shapshift.engine.inputs import is_distributed
+from shapshift.engine.options import no_progress
 from shapshift.errors import ShapShiftError
 from shapshift.models.binding import expected_kinds
 from shapshift.tables.conditions import Condition
@@ -115,7 +115,7 @@ def sample_of(table: Any) -> pd.DataFrame:
     """A pandas table itself, or a bounded draw from all of a Dask table's partitions."""
     if not is_distributed(table):
         return table
-    from shapshift.api.distributed import Partitions
+    from shapshift.engine.distributed import Partitions
 
     return Partitions([table], ["The table"], no_progress).sample(0)[0]
 

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from shapshift.api.analysis import setting_of
-from shapshift.api.choosing import Chooser
-from shapshift.api.dated import Dated, dated_rows, usable_over_time
 from shapshift.api.explanation import Explanation
-from shapshift.api.options import DEFAULT_LEAVES, Options, Progress, Route, changed, no_progress
-from shapshift.api.rows import LocalRows
-from shapshift.api.usable import Usable
+from shapshift.engine.choosing import Chooser
+from shapshift.engine.dated import Dated, dated_rows, usable_over_time
+from shapshift.engine.options import DEFAULT_LEAVES, Options, Progress, Route, changed, no_progress
+from shapshift.engine.rows import LocalRows
+from shapshift.engine.usable import Usable
 from shapshift.errors import ShapShiftError
 from shapshift.results.figures import Tally, mean_margins, measure
 from shapshift.results.history import History, span_label

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import shapshift
 from shapshift.api.files import read_groups, read_paths
-from shapshift.api.options import Progress
 from shapshift.cli.arguments import SHIFTED
 from shapshift.cli.terminal import progress_line, say
+from shapshift.engine.options import Progress
 from shapshift.errors import ShapShiftError
 from shapshift.report.delimited import factors_csv, timeline_csv
 from shapshift.results.figures import FALSE_ALARMS

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from shapshift.api.options import Progress, Route
+from shapshift.engine.options import Progress, Route
 from shapshift.errors import ShapShiftError
 from shapshift.models.binding import TARGET_ATTRIBUTE, expected_kinds
 from shapshift.results.names import Names

@@ -10,8 +10,8 @@ from typing import Any, NoReturn
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from shapshift.api.options import Progress
 from shapshift.charts.style import CONFIG
+from shapshift.engine.options import Progress
 from shapshift.errors import ShapShiftError
 from shapshift.models.loading import PickleRefused
 from shapshift.ui.data import Data

@@ -5,7 +5,7 @@ import threading
 
 import pandas as pd
 
-from shapshift.api.options import Options, no_progress
+from shapshift.engine.options import Options, no_progress
 from shapshift.models.binding import TARGET_ATTRIBUTE
 from shapshift.models.training import Trained
 from shapshift.results.names import Names

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from shapshift.api.options import Options, Progress
+from shapshift.engine.options import Options, Progress
 from shapshift.models.training import ModelKind, Trained, train_model
 from shapshift.tables.roles import SetAside, screen_columns
 from shapshift.ui.data import Data

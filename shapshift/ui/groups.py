@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 import streamlit as st
 
-from shapshift.api.options import Progress
 from shapshift.charts.style import alt_text
+from shapshift.engine.options import Progress
 from shapshift.errors import ShapShiftError
 from shapshift.results.phrases import listed
 from shapshift.tables.columns import Label, as_numbers

@@ -7,8 +7,8 @@ from pathlib import Path
 from streamlit.web import cli
 
 from shapshift.api.files import EXAMPLE_PREFIX, read_paths, sample_of
-from shapshift.api.inputs import is_distributed
-from shapshift.api.options import no_progress
+from shapshift.engine.inputs import is_distributed
+from shapshift.engine.options import no_progress
 from shapshift.errors import ShapShiftError
 from shapshift.home import APP_HOME
 from shapshift.models.loading import load_model

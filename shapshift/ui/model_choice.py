@@ -5,7 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from shapshift.api.options import Progress
+from shapshift.engine.options import Progress
 from shapshift.models import training
 from shapshift.models.formats import MAX_MODEL_BYTES
 from shapshift.models.loading import load_upload

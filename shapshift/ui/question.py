@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import streamlit as st
 
-from shapshift.api.options import DEFAULT_LEAVES, GROWN, Route
+from shapshift.engine.options import DEFAULT_LEAVES, GROWN, Route
 from shapshift.errors import ShapShiftError
 from shapshift.report.settings import settings
 from shapshift.results.names import Names

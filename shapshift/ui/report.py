@@ -8,7 +8,7 @@ import streamlit as st
 
 from shapshift.api.explanation import Explanation
 from shapshift.api.files import EXAMPLE_PREFIX
-from shapshift.api.options import changed
+from shapshift.engine.options import changed
 from shapshift.errors import ShapShiftError
 from shapshift.models.loading import model_bytes
 from shapshift.report.delimited import factors_csv

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from shapshift.api.options import Progress, Route
+from shapshift.engine.options import Progress, Route
 from shapshift.results.finding import Finding
 from shapshift.tables.writing import counted
 from shapshift.ui.components import attempt

@@ -6,9 +6,9 @@ from functools import partial
 import streamlit as st
 
 from shapshift.api.comparisons import members_compared, size_curve, values_compared
-from shapshift.api.options import DEFAULT_LEAVES, Route
 from shapshift.charts.comparisons import member_bars, size_lines, values_side_by_side
 from shapshift.charts.factors import NOT_CLEAR
+from shapshift.engine.options import DEFAULT_LEAVES, Route
 from shapshift.errors import ShapShiftError
 from shapshift.results.finding import Finding
 from shapshift.results.scale import NO_VALUE

@@ -9,7 +9,7 @@ from typing import Any
 
 import streamlit as st
 
-from shapshift.api.options import Progress
+from shapshift.engine.options import Progress
 from shapshift.tables.examples import EXAMPLES, Example
 from shapshift.tables.reading import AmbiguousColumn
 from shapshift.ui import changes

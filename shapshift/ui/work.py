@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from shapshift.api.analysis import Analysis
 from shapshift.api.explanation import Explanation
-from shapshift.api.options import Options, Progress, Route
+from shapshift.engine.options import Options, Progress, Route
 from shapshift.errors import ShapShiftError
 from shapshift.models.base import Model
 from shapshift.models.binding import bind_model

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from shapshift.api.analysis import Analysis
 from shapshift.api.explanation import Explanation
-from shapshift.api.options import Options, Progress, Route, no_progress
+from shapshift.engine.options import Options, Progress, Route, no_progress
 from shapshift.errors import ShapShiftError
 from shapshift.results.names import Names
 from shapshift.subgroups.tree import SubgroupTree

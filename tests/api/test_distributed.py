@@ -7,7 +7,7 @@ from distributed import Client, LocalCluster
 from sklearn.ensemble import RandomForestRegressor
 
 from shapshift import ShapShiftError, explain, timeline
-from shapshift.api import distributed
+from shapshift.engine import distributed
 from tests.samples import customers, numeric, shifted
 
 P, Q = (side.assign(w=side.age / 40, who=side.index % 900) for side in shifted(6000))

@@ -10,7 +10,7 @@ from shapshift import ShapShiftError, tree_shap
 from shapshift.api import feature_shift
 from shapshift.api.analysis import Analysis
 from shapshift.api.feature_shift import FeatureStudy
-from shapshift.api.options import Options
+from shapshift.engine.options import Options
 from shapshift.results.features import headline, provenance, write_cells
 from shapshift.results.names import Names
 

@@ -8,7 +8,7 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.tree import DecisionTreeRegressor
 
 from shapshift.api.analysis import Analysis
-from shapshift.api.options import Route
+from shapshift.engine.options import Route
 from shapshift.results.names import Names
 
 MARKUP = '<a href="x">*a*</a> $b$ %{y} ![i](j)'

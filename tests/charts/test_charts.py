@@ -7,12 +7,12 @@ import pytest
 from plotly.graph_objects import Figure
 
 from shapshift.api.comparisons import members_compared, size_curve
-from shapshift.api.options import Route
 from shapshift.charts import checks, comparisons, style
 from shapshift.charts.factors import NOT_CLEAR
 from shapshift.charts.tree_diagram import tree_diagram
 from shapshift.charts.tree_layout import MOST_SLOTS, tree_layout
 from shapshift.charts.waterfall import waterfall
+from shapshift.engine.options import Route
 from shapshift.results.faithfulness import faithfulness
 from tests.charts.findings import SHAPES, analysis, finding
 

@@ -6,9 +6,9 @@ import pytest
 from plotly.graph_objects import Figure
 
 from shapshift.api.analysis import Analysis
-from shapshift.api.options import Options, Route
 from shapshift.api.profiling import profile
 from shapshift.charts.profile import profile_chart
+from shapshift.engine.options import Options, Route
 from shapshift.subgroups.tree import SubgroupTree
 from shapshift.tables.conditions import Membership, Threshold
 

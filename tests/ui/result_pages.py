@@ -4,7 +4,7 @@ import json
 
 from streamlit.testing.v1 import AppTest
 
-from shapshift.api.options import Route, no_progress
+from shapshift.engine.options import Route, no_progress
 from shapshift.home import APP_HOME
 from shapshift.ui.data import Data, Source
 from shapshift.ui.fitted import Fitted

@@ -1,5 +1,5 @@
 from shapshift.api.explanation import Explanation
-from shapshift.api.options import Route
+from shapshift.engine.options import Route
 from shapshift.results.faithfulness import faithfulness
 from tests.charts.findings import P, Q, score
 from tests.ui.result_pages import charts, page, rerun, space_of, words

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from shapshift.api.options import no_progress
+from shapshift.engine.options import no_progress
 from shapshift.home import APP_HOME
 from shapshift.models.loading import model_bytes
 from shapshift.tables.examples import EXAMPLES

@@ -4,7 +4,7 @@ import re
 import pytest
 
 from shapshift.api.explanation import Explanation
-from shapshift.api.options import Route
+from shapshift.engine.options import Route
 from shapshift.results.names import Names
 from shapshift.ui.question import _in_own_names
 from tests.charts.findings import MARKUP, P, Q, score

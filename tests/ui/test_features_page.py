@@ -10,7 +10,7 @@ from streamlit.testing.v1 import AppTest
 
 from shapshift.api.analysis import Analysis
 from shapshift.api.feature_shift import FeatureStudy
-from shapshift.api.options import Options, Route
+from shapshift.engine.options import Options, Route
 from shapshift.home import APP_HOME
 from shapshift.results.names import Names
 from shapshift.ui.work import Work

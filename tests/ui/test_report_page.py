@@ -9,8 +9,8 @@ from streamlit.testing.v1 import AppTest
 
 import shapshift
 from shapshift import Names
-from shapshift.api.options import Options, Route, no_progress
 from shapshift.cli import main
+from shapshift.engine.options import Options, Route, no_progress
 from shapshift.home import APP_HOME
 from shapshift.models.loading import model_bytes
 from shapshift.tables.conditions import Membership, Threshold

@@ -9,7 +9,7 @@ from streamlit.testing.v1 import AppTest
 
 import shapshift
 from shapshift import Names
-from shapshift.api.options import no_progress
+from shapshift.engine.options import no_progress
 from shapshift.home import APP_HOME
 from shapshift.report.delimited import timeline_csv
 from shapshift.tables.rules import Rule, compare

@@ -1,6 +1,6 @@
 import pytest
 
-from shapshift.api.options import Route
+from shapshift.engine.options import Route
 from tests.charts.findings import P
 from tests.ui.result_pages import charts, page, rerun, space_of, words
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from starlette.responses import HTMLResponse
 
-from shapshift.api.options import Options, Route, no_progress
+from shapshift.engine.options import Options, Route, no_progress
 from shapshift.errors import ShapShiftError
 from shapshift.tables.examples import EXAMPLES
 from shapshift.tables.rules import suggest_rule
@@ -122,7 +122,7 @@ def test_the_cookie_comes_once_and_only_with_the_page():
 
 
 def test_a_folder_is_previewed_by_a_sample_and_explained_by_every_row(tmp_path, monkeypatch):
-    monkeypatch.setattr("shapshift.api.distributed._SAMPLE_ROWS", 1000)
+    monkeypatch.setattr("shapshift.engine.distributed._SAMPLE_ROWS", 1000)
     table = bookings().drop(columns="status")
     for part in range(3):
         table[part::3].to_parquet(tmp_path / f"{part}.parquet")

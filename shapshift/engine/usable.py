@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from shapshift.api.options import Options
+from shapshift.engine.options import Options
 from shapshift.errors import ShapShiftError
 from shapshift.models.base import Model
 from shapshift.results.phrases import listed

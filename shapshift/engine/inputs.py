@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from shapshift.api.options import Options
+from shapshift.engine.options import Options
 from shapshift.errors import ShapShiftError
 from shapshift.tables.frames import as_frame, converter_to_type_of, with_headers
 

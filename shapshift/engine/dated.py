@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shapshift.api.inputs import is_distributed, local_tables, on_own_table_type
-from shapshift.api.options import Options, Progress
-from shapshift.api.rows import facts_of
-from shapshift.api.scoring import Scoring, require_rows
-from shapshift.api.tallying import Grouped, centre_of, tally_tree
-from shapshift.api.usable import Usable, usable_columns
+from shapshift.engine.inputs import is_distributed, local_tables, on_own_table_type
+from shapshift.engine.options import Options, Progress
+from shapshift.engine.rows import facts_of
+from shapshift.engine.scoring import Scoring, require_rows
+from shapshift.engine.tallying import Grouped, centre_of, tally_tree
+from shapshift.engine.usable import Usable, usable_columns
 from shapshift.errors import ShapShiftError
 from shapshift.results.figures import Tally
 from shapshift.subgroups.sample import Scored
@@ -55,7 +55,7 @@ def dated_rows(
         numbers = period_numbers(frame[time], freq)
         ends = numbers
     else:
-        from shapshift.api.distributed import Partitions
+        from shapshift.engine.distributed import Partitions
 
         require_columns(table, [time], "the dates", _NAME)
         partitions = Partitions([table], [_NAME], progress)

@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 from dask.callbacks import Callback
 
-from shapshift.api.inputs import is_distributed, local_tables
-from shapshift.api.options import Options, Progress
-from shapshift.api.scoring import Scoring, require_rows
-from shapshift.api.tallying import Grouped, centre_of, group_sums, unit_products, unit_rows
+from shapshift.engine.inputs import is_distributed, local_tables
+from shapshift.engine.options import Options, Progress
+from shapshift.engine.scoring import Scoring, require_rows
+from shapshift.engine.tallying import Grouped, centre_of, group_sums, unit_products, unit_rows
 from shapshift.results.figures import Tally
 from shapshift.subgroups.sample import Scored
 from shapshift.subgroups.tree import SubgroupTree

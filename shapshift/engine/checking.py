@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from shapshift.api.choosing import Chooser
-from shapshift.api.options import Route
-from shapshift.api.rows import facts_of
+from shapshift.engine.choosing import Chooser
+from shapshift.engine.options import Route
+from shapshift.engine.rows import facts_of
 from shapshift.errors import ShapShiftError
 from shapshift.results.checks import Checks, LoneChange, Twin, Unseen
 from shapshift.results.figures import Figures, measure

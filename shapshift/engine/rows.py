@@ -6,8 +6,8 @@ from typing import Protocol
 import numpy as np
 import pandas as pd
 
-from shapshift.api.scoring import Scoring, require_rows
-from shapshift.api.tallying import centre_of, tally_tree
+from shapshift.engine.scoring import Scoring, require_rows
+from shapshift.engine.tallying import centre_of, tally_tree
 from shapshift.results.figures import Tally
 from shapshift.subgroups.sample import Scored
 from shapshift.subgroups.tree import SubgroupTree

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import islice
 
-from shapshift.api.options import DEFAULT_LEAVES, GROWN, Options, Route
-from shapshift.api.rows import LocalRows, Rows
-from shapshift.api.scoring import Scoring
-from shapshift.api.usable import Usable
+from shapshift.engine.options import DEFAULT_LEAVES, GROWN, Options, Route
+from shapshift.engine.rows import LocalRows, Rows
+from shapshift.engine.scoring import Scoring
+from shapshift.engine.usable import Usable
 from shapshift.errors import ShapShiftError
 from shapshift.subgroups.growth import surrogate
 from shapshift.subgroups.members import Member, assess_members, best_first, readable, translated

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shapshift.api.options import Options
+from shapshift.engine.options import Options
 from shapshift.errors import ShapShiftError
 from shapshift.models.base import Model
 from shapshift.models.binding import bind_model

@@ -1,0 +1,1 @@
+"""Scoring, choosing, measuring and checking, over rows in memory or on Dask."""
