@@ -17,6 +17,7 @@ class Cause:
 
     text: str
     columns: tuple[str, ...]  # the test's is last
+    conditions: tuple[np.ndarray, ...]  # of the context
     context: np.ndarray
     test: np.ndarray
     move: float
@@ -79,29 +80,40 @@ def random_cause(
         effect = context.mean() * signed * gap / scores.std()
         if abs(effect) >= least_effect:
             text = f"{text} | {' and '.join(t for t, _ in given)}"
-            return Cause(text, tuple(chosen), context, test, signed, effect)
+            return Cause(
+                text, tuple(chosen), tuple(m for _, m in given), context, test, signed, effect
+            )
     return None
 
 
 def two_causes(table: pd.DataFrame, how: str, rng: np.random.Generator) -> list[Cause]:
-    """`how` is "adding" or "cancelling", one on each side of a condition; or "overlapping"."""
+    """One on each side of a condition. `how` is "adding" or "cancelling"."""
     while True:
         text, meets = random_condition(table, rng.choice(table.columns.drop("score")), rng)
-        if how == "overlapping":
-            first, second = (random_cause(table, 1, rng) for _ in range(2))
-        else:
-            first = random_cause(table, 0, rng, within=(text, meets), tries=15)
-            second = first and random_cause(table, 0, rng, within=(f"not {text}", ~meets), tries=15)
-        if not first or not second:
-            continue
-        if how == "overlapping":
-            is_apart = first.columns[-1] not in second.columns
-            if is_apart and (first.context & second.context).mean() > 0.05:
-                return [first, second]
-        elif np.mean(first.rising == second.rising) > LEAST_OVERLAP:
+        first = random_cause(table, 0, rng, within=(text, meets), tries=15)
+        second = first and random_cause(table, 0, rng, within=(f"not {text}", ~meets), tries=15)
+        if not first or not second or np.mean(first.rising == second.rising) > LEAST_OVERLAP:
             continue  # The same change on both sides is one cause.
-        elif (first.effect * second.effect > 0) == (how == "adding"):
+        if (first.effect * second.effect > 0) == (how == "adding"):
             return [first, second]
+
+
+def independent_causes(table: pd.DataFrame, count: int, rng: np.random.Generator) -> list[Cause]:
+    """Each is drawn without regard to the others, so they may overlap and share columns."""
+    return [random_cause(table, rng.integers(3), rng) for _ in range(count)]
+
+
+def drift(column: pd.Series, rng: np.random.Generator, size: float = 0.2) -> np.ndarray:
+    """Log-odds per row with this standard deviation: at random by label or decile, or by rank."""
+    if pd.api.types.is_numeric_dtype(column) and column.nunique() > 25:
+        ranks = column.rank(pct=True).fillna(0).to_numpy()
+        by_decile = rng.normal(size=11)[np.ceil(10 * ranks).astype(int)]
+        odds = by_decile if rng.random() < 0.5 else ranks * rng.choice([-1, 1])
+    else:
+        codes, labels = pd.factorize(column, use_na_sentinel=False)
+        odds = rng.normal(size=len(labels))[codes]
+    # Unclipped, the rare value of a flag could take over the table.
+    return size * np.clip((odds - odds.mean()) / (odds.std() or 1), -5, 5)
 
 
 def draw(table: pd.DataFrame, rows: int, rng: np.random.Generator, weights=None) -> pd.DataFrame:
@@ -109,20 +121,36 @@ def draw(table: pd.DataFrame, rows: int, rng: np.random.Generator, weights=None)
     return table.iloc[rng.choice(len(table), rows, p=chances)]
 
 
-def names(explanation, node: int, cause: Cause, table: pd.DataFrame) -> bool:
-    """Whether both branches of a factor overlap the planted ones."""
+def names(explanation, node: int, cause: Cause, table: pd.DataFrame, either: bool = False) -> bool:
+    """Whether both branches of a factor overlap the planted ones.
+
+    With `either`, the cause's test and one of its conditions may be in each other's places.
+    """
     given, passing = explanation.members(node, table)
-    found = (passing, given & ~passing)
-    planted = (cause.context & cause.test, cause.context & ~cause.test)
+    found, readings = (passing, given & ~passing), [(cause.context, cause.test)]
+    for at, condition in enumerate(cause.conditions if either else ()):
+        others = [*cause.conditions[:at], *cause.conditions[at + 1 :]]
+        readings += [(np.all([*others, t], axis=0), condition) for t in (cause.test, ~cause.test)]
     return any(
         all((a & b).sum() >= LEAST_OVERLAP * (a | b).sum() for a, b in zip(found, way, strict=True))
-        for way in (planted, planted[::-1])
+        for context, test in readings
+        for way in ((context & test, context & ~test), (context & ~test, context & test))
     )
 
 
-def covers(explanation, p: pd.DataFrame, q: pd.DataFrame, weights=None) -> bool:
-    """Whether the top factor's interval holds that factor's value in the whole populations."""
+def in_population(explanation, p: pd.DataFrame, q: pd.DataFrame, weights=None):
+    """The same factors, measured on the whole tables that the rows were drawn from."""
     p, q = p.assign(w=1.0), q.assign(w=1.0 if weights is None else weights)
-    truth = shapshift.explain("score", p, q, weights="w", tree=explanation.tree, features=[])
-    top = explanation.factors.iloc[0]
-    return bool(top.low <= truth.figures.value[top.node] <= top.high)
+    return shapshift.explain("score", p, q, weights="w", tree=explanation.tree, features=[])
+
+
+def covered(explanation, truth) -> pd.Series:
+    """Per factor, whether its interval holds its value in `truth`."""
+    factors = explanation.factors
+    values = truth.factors.set_index("node").value[factors.node].to_numpy()
+    return (factors.low <= values) & (values <= factors.high)
+
+
+def credit(explanation) -> pd.Series:
+    """The factors' values, added up by column."""
+    return explanation.factors.groupby("feature").value.sum()

@@ -17,7 +17,8 @@ import shapshift
 from benchmarks.common import print_table, synthetic_table
 from benchmarks.engine import fitted
 from shapshift.api.analysis import Analysis
-from shapshift.engine.tallying import group_sums
+from shapshift.engine.measuring import measure_sides
+from shapshift.subgroups.base import Choice
 
 COLUMNS = 20
 PARTITION_ROWS = 250_000
@@ -72,8 +73,14 @@ def main() -> None:
         part = p.partitions[0].compute()
     print_table(results)
     analysis = Analysis(model, part, part)
+    passes, sums = analysis.rows.passes(found.tree), []
+    summed = passes.summed
+    passes.summed = lambda work: sums.append(summed(work)) or sums[-1]
+    measure_sides(Choice.fixed(found.tree, "given"), passes)
     returned = {
-        "bytes a partition, one tree": group_sums(found.tree, (analysis.rows.sides[0], 0), 2, 0.0),
+        "bytes a partition, the factors": [
+            {key: value for key, value in own.items() if key[-1] != 0} for own in sums
+        ],
         "bytes a partition, all the model's trees": analysis.rows.member_sums()[0],
     }
     print_table([{name: len(pickle.dumps(value)) for name, value in returned.items()}])

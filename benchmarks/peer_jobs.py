@@ -14,7 +14,7 @@ def shapshift(p, q):
 
     e = explain("score", p, q)
     top = int(e.factors.node[0])
-    return [condition.column for condition in e.tree.path(top + 1)]
+    return [condition.column for condition in e.tree.paths[e.tree.left[top]]]
 
 
 def evidently(p, q):

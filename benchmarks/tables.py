@@ -37,7 +37,8 @@ SOURCES = {
     ),
     "housing": Source("california_housing.csv", "median_house_value", "ocean_proximity"),
 }
-# The search's constants were set on income, employment and housing, so it is judged on the others.
+# The search's constants were set on the first of these, so it is judged on the second.
+DEVELOPED = ("income", "employment", "housing")
 REPORTED = ("coverage", "mobility", "hotel", "travel")
 
 
@@ -65,3 +66,10 @@ def scored(folder: Path, name: str) -> tuple[pd.DataFrame, pd.Series]:
         some = coded.sample(min(len(coded), 100_000), random_state=0)
         np.save(saved, model.fit(some, target[some.index]).predict(coded))
     return features.assign(score=np.load(saved).astype(float)), group
+
+
+@cache
+def some_rows(folder: Path, name: str) -> pd.DataFrame:
+    """Few enough of `scored` to plant a cause in quickly."""
+    table = scored(folder, name)[0]
+    return table.sample(min(len(table), 80_000), random_state=0)

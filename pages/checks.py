@@ -9,29 +9,29 @@ heading("Can I trust it?", "One verdict on the explanation, then the evidence fo
 space = require_explanation()
 finding = space.explanation
 show_clicked_subgroup(space)
-with st.container(), st.spinner("Testing the explanation on unseen rows", show_time=True):
+with st.container(), st.spinner("Testing the explanation on other rows", show_time=True):
     checks = finding.checks
     parts.banner(finding.verdict)
 
 with panel(
     "Is it more than noise?",
-    "A factor is clear when its interval excludes zero, and the change in its share stands out "
-    "among all the subgroups that were tried. Hollow marks could be noise.",
+    "A factor is clear when its interval excludes zero, and the change behind it stands out "
+    "among all those that were tried. Hollow marks could be noise.",
 ):
     parts.intervals(finding)
 
 if checks:
     with panel(
-        "Does it hold on unseen rows?",
-        "A tree can fit the accidents of the rows that chose it. Fresh rows show that, and even "
-        "the true tree leaves some noise unexplained.",
+        "Does it come out again on other rows?",
+        "A search can fit the accidents of the rows that it saw. Two halves of the rows share no "
+        "accidents, so a true factor comes out of both.",
     ):
         parts.unseen(finding, checks)
 
 with panel(
     "What is left unexplained?",
-    "The mean can also move inside a subgroup. Net lets those moves cancel, and gross does not. "
-    "The subgroups that hold the most are where to look next.",
+    "A subgroup's mean can move other than the factors would have it. Net lets those moves cancel, "
+    "and gross does not. The subgroups that hold the most are where to look next.",
 ):
     parts.unexplained(finding)
 
@@ -39,7 +39,8 @@ if len(finding.ranked):
     with panel(
         "Do the factors do what they claim?",
         "Reweight one group's rows to the other's shares, one factor at a time, and its mean "
-        "should move by about that factor's effect.",
+        "should move by about that factor's effect. Factors that overlap share the credit, so "
+        "each may do more by itself.",
     ):
         parts.faithful(space)
 

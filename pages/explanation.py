@@ -1,11 +1,10 @@
 import streamlit as st
 
-from shapshift.charts.waterfall import waterfall
 from shapshift.ui import explanation as parts
 from shapshift.ui import question
 from shapshift.ui.components import heading, next_step, require_explanation
-from shapshift.ui.panels import chart, panel
-from shapshift.ui.subgroup import open_subgroup, prepare_subgroups, show_clicked_subgroup
+from shapshift.ui.panels import panel
+from shapshift.ui.subgroup import prepare_subgroups, show_clicked_subgroup
 
 space = require_explanation()
 finding = space.explanation
@@ -19,17 +18,19 @@ with st.container(horizontal=True, vertical_alignment="center"):
             question.question_form(space)
 with st.container():
     question.question_asked(space)
-    parts.headline(finding)
+    story, aside = st.columns((3, 1), gap="large")
+    with story:
+        parts.headline(finding)
 parts.tiles(finding)
 
 with panel(
     "From one mean to the other",
-    "Each bar is what a change in one subgroup's share did to the mean, with its 95% interval. "
-    "Hollow bars could be noise. Click a row to look inside."
+    "Each bar is what a change in one column, or in one subgroup's share, did to the mean, with "
+    "its 95% interval. Hollow bars could be noise. Click a row to look inside."
     if has_factors
-    else "No subgroup's share is used here, so one step covers the whole difference.",
+    else "There is no factor, so one step covers the whole difference.",
 ):
-    chart(waterfall(finding), "waterfall", open_subgroup)
+    parts.steps(space)
 
 with panel(
     "The subgroups",
@@ -48,4 +49,5 @@ with st.container():
     question.set_aside_list(space)
     question.method_settings(space)
 next_step("checks", "Can I trust it?")
+parts.verdict(aside, finding)
 prepare_subgroups(space)

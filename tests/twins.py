@@ -1,7 +1,8 @@
 """Slow and obvious versions of the engine, and random inputs for them."""
 
-from itertools import combinations
-from math import factorial
+from functools import cache
+from itertools import combinations, permutations
+from math import factorial, prod
 
 import numpy as np
 
@@ -55,7 +56,7 @@ def states_by_hand(tree, tables, scores, weights):
     for side, (table, score, weight) in enumerate(zip(tables, scores, weights, strict=True)):
         for node, condition in enumerate(tree.conditions):
             given = np.ones(len(table), bool)
-            for step in tree.path(node):
+            for step in tree.paths[node]:
                 given &= step.holds(table)
             values = score if condition is None else condition.holds(table)
             if weight[given].sum() > 0:
@@ -68,3 +69,39 @@ def factors_by_hand(tree, tables, scores, weights):
     players = [[node] for node in np.flatnonzero(~tree.is_leaf)] + [np.flatnonzero(tree.is_leaf)]
     p, q = states_by_hand(tree, tables, scores, weights)
     return enumerated_values(tree.left, tree.right, p, q, players)
+
+
+def overlap_values_by_hand(e, p, q):
+    """Each factor's value in order of node, by regressions on the rows for every order of them."""
+    sides, nodes = (p, q), sorted(e.factors.node)
+
+    def features(node, table):
+        if bands := e.tree.bands(node):
+            return np.column_stack([e.members(band, table)[0] for band in bands]) * 1.0
+        given, meeting = e.members(node, table)
+        return (meeting - given * np.mean(e.factor(node).shares))[:, None]
+
+    columns = [{node: features(node, side) for node in nodes} for side in sides]
+
+    @cache
+    def worth(coalition):
+        if not coalition:
+            return 0.0
+        means, covariances = [], []
+        for side, own in zip(sides, columns, strict=True):
+            both = np.column_stack([side.score, *(own[node] for node in coalition)])
+            means.append(np.average(both, axis=0, weights=side.w))
+            covariances.append(np.cov(both.T, aweights=side.w, bias=True))
+        within = np.mean(covariances, axis=0)
+        return (means[1] - means[0])[1:] @ np.linalg.pinv(within[1:, 1:], 1e-11) @ within[0, 1:]
+
+    precedence = dict(zip(nodes, (own.precedence for own in e.tree.definitions), strict=True))
+    values = dict.fromkeys(nodes, 0.0)
+    for order in permutations(nodes):
+        waiting = (sum(precedence[n] for n in order[at:]) for at in range(len(order)))
+        chance = prod(precedence[node] / rest for node, rest in zip(order, waiting, strict=True))
+        for at, node in enumerate(order):
+            values[node] += chance * (
+                worth(frozenset(order[: at + 1])) - worth(frozenset(order[:at]))
+            )
+    return np.array([*values.values()])

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+import numpy as np
 import pandas as pd
 
 import shapshift
-from benchmarks.search import entropy
 from shapshift.results.faithfulness import faithfulness
 from shapshift.tables.conditions import Membership
 
@@ -47,10 +47,17 @@ def explained(
     return shapshift.explain(model, p, q, method=method, output="label", **options)
 
 
+def entropy(values: pd.Series) -> float:
+    shares = values.abs()[values != 0] / values.abs().sum()
+    return float(-(shares * np.log(shares)).sum())
+
+
 def metrics_of(e: shapshift.Explanation) -> Metrics:
     directions = [faithfulness(e, backward) for backward in (False, True)]
     conditions = [condition for condition in e.tree.conditions if condition is not None]
-    named = sum(len(c.labels) if isinstance(c, Membership) else 1 for c in conditions)
+    # A tree's contexts are its other splits; the search's are conditions of their own.
+    contexts = [c for f in e.records for c in f.given.conditions if e.tree is not e.tree.partition]
+    named = sum(len(c.labels) if isinstance(c, Membership) else 1 for c in conditions + contexts)
     return Metrics(
         shift=e.shift,
         factors=len(conditions),

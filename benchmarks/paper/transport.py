@@ -10,8 +10,7 @@ from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 from sklearn.preprocessing import scale
 
-from benchmarks.paper.metrics import Metrics
-from benchmarks.search import entropy
+from benchmarks.paper.metrics import Metrics, entropy
 
 Predict = Callable[[np.ndarray], np.ndarray]
 

@@ -9,19 +9,21 @@ import numpy as np
 import pandas as pd
 
 from shapshift.api.explanation import Explanation, LazyChecks
-from shapshift.engine.checking import run_checks
+from shapshift.engine.checking import run_checks, twins_of
 from shapshift.engine.choosing import Chooser
 from shapshift.engine.inputs import is_distributed, local_tables, on_own_table_type
+from shapshift.engine.measuring import measure_sides
 from shapshift.engine.options import Options, Progress, Route, changed, no_progress
-from shapshift.engine.rows import LocalRows, Rows
+from shapshift.engine.rows import LocalRows, Rows, facts_of
 from shapshift.engine.scoring import Scoring
 from shapshift.engine.usable import Usable, usable_columns
-from shapshift.results.figures import Figures, Tally, measure
-from shapshift.results.finding import Setting
+from shapshift.results.figures import Figures, Tally
+from shapshift.results.finding import Finding, Setting
 from shapshift.results.names import Names
+from shapshift.subgroups.base import Choice
 from shapshift.subgroups.members import Member
 from shapshift.subgroups.sample import Scored
-from shapshift.subgroups.tree import Choice, SubgroupTree
+from shapshift.subgroups.tree import SubgroupTree
 from shapshift.trees.kernel_shap import estimated_values
 from shapshift.trees.shapley import Game
 from shapshift.trees.tally import rolled_up
@@ -56,7 +58,7 @@ class Analysis:
             progress(0.05, "Reading the model")
             self.scoring = Scoring.of(on_own_table_type(model, p), tables, options)
             progress(0.15, "Scoring the rows")
-            with_members = (first or Route()).reads_members
+            with_members = first is not None and first.reads_members and first.method != "auto"
             self.rows = LocalRows.of(self.scoring, tables, groups, options.unit, with_members)
         self.model = self.scoring.model
         tables = [side.table for side in self.rows.sides]
@@ -88,23 +90,36 @@ class Analysis:
             route.tree.check([side.table for side in self.rows.sides])
         choice, members, why_not = self.chooser.choose(route)
         progress(0.8, "Measuring the subgroups")
-        tally, facts, unscored = self.rows.measured(choice.tree)
-        figures = measure(choice, tally)
+        passes = self.rows.passes(choice.tree)
+        tally, figures = measure_sides(choice, passes)
+        facts, unscored = passes.census.facts, passes.census.unscored
         if choice.method == "kernel":
-            figures = replace(figures, value=_estimated(choice.tree, tally, self.options.seed))
+            figures = replace(
+                figures, value=_estimated(choice.tree.partition, tally, self.options.seed)
+            )
         setting = setting_of(self.scoring, self.usable, choice, changed(self.options, route))
         notes = (*setting.notes, *filter(None, [why_not]))
-        return Explanation(
+        finding = Finding(
             tree=choice.tree,
             figures=figures,
             facts=facts,
-            setting=replace(setting, unscored=(unscored[0], unscored[1]), notes=notes),
+            setting=replace(
+                setting,
+                unscored=(unscored[0], unscored[1]),
+                notes=notes,
+                are_periods=self.usable.are_periods,
+            ),
             method=choice.method,
             member=choice.member,
             trees=member_table(members, figures) if len(members) > 1 else None,
             names=self.names,
-            lazy_checks=LazyChecks(partial(run_checks, self.chooser, route, choice, figures)),
+            readings=choice.readings,
         )
+        if choice.method == "search" and (twins := twins_of(self.chooser, finding)):
+            more = facts_of((twin.condition.column for twin in twins), self.chooser.study.sides)
+            finding = replace(finding, twins=twins, facts=more | facts)
+        checks = LazyChecks(partial(run_checks, self.chooser, route, finding))
+        return replace(Explanation.of(finding), lazy_checks=checks)
 
 
 def setting_of(

@@ -8,7 +8,9 @@ import pandas as pd
 
 from shapshift.api.analysis import Analysis, game_of, member_table
 from shapshift.api.explanation import Explanation
+from shapshift.engine.measuring import measure_sides
 from shapshift.engine.options import DEFAULT_LEAVES, Route
+from shapshift.subgroups.base import Choice
 from shapshift.subgroups.growth import Sketch, surrogate
 from shapshift.subgroups.study import FINE_EDGES
 from shapshift.trees.kernel_shap import estimated_values
@@ -57,7 +59,8 @@ def values_compared(analysis: Analysis, pruned_leaves: int = DEFAULT_LEAVES) -> 
     compared = {}
     for name, route in routes.items():
         explanation = analysis.explain(route)
-        game = game_of(explanation.tree, analysis.rows.measured(explanation.tree)[0])
+        tree = explanation.tree.partition
+        game = game_of(tree, measure_sides(Choice.fixed(tree, name), analysis.rows.passes(tree))[0])
         start = time.perf_counter()
         if name == "kernel":
             estimated_values(game, analysis.options.seed)

@@ -7,7 +7,7 @@ from shapshift.api.analysis import Analysis
 from shapshift.api.explanation import Explanation
 from shapshift.engine.options import Options, Progress, Route, no_progress
 from shapshift.results.names import Names
-from shapshift.subgroups.tree import SubgroupTree
+from shapshift.subgroups.base import Subgroups
 
 
 def explain(
@@ -22,7 +22,7 @@ def explain(
     weights: str | None = None,
     unit: str | None = None,
     max_leaves: int | None = None,
-    tree: SubgroupTree | None = None,
+    tree: Subgroups | None = None,
     seed: int = 0,
     *,
     member: int | None = None,
@@ -33,7 +33,7 @@ def explain(
     names: Names | None = None,
     progress: Progress = no_progress,
 ) -> Explanation:
-    """Attribute the change in a model's mean prediction, from `p` to `q`, to subgroups' shares.
+    """Attribute the change in a model's mean prediction, from `p` to `q`, to changes in mix.
 
     Args:
         model: A fitted estimator, pipeline or booster; a function of a table; or a column's name.
@@ -49,11 +49,13 @@ def explain(
             the usable ones.
         weights: A column of row weights.
         unit: A column, such as a customer, whose rows are not independent.
-        max_leaves: By default 8 where a tree is grown or pruned, and whole trees otherwise.
+        max_leaves: One more than the most factors. By default 8 where a tree is grown or pruned,
+            and no limit otherwise.
         tree: An earlier explanation's `.tree`: measure those subgroups, and choose nothing.
         seed: For the draw of rows that the search sees.
         member: Explain by this tree of an ensemble, not the best.
-        first_split: A column, or a condition such as "age <= 30", to split on first.
+        first_split: A column, or a condition such as "age <= 30", that is a factor and has the
+            first claim on the shift.
         exclude: Columns that may not define subgroups.
         keep: Columns that may, even if they would be set aside or are not the model's inputs.
         split_on: The columns that tell `p` from `q`, which are left out without remark.

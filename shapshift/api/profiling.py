@@ -1,6 +1,7 @@
-"""The distribution of a split's column, from the rows kept for pictures."""
+"""The distribution of a condition's column, from the rows kept for pictures."""
 
 import math
+from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import pandas as pd
 from shapshift.api.analysis import Analysis
 from shapshift.results.finding import Finding
 from shapshift.results.profile import Profile
+from shapshift.subgroups.base import Conditions
 from shapshift.tables.columns import Label, as_numbers, shared_codes
 from shapshift.tables.conditions import Condition, Threshold
 
@@ -16,12 +18,13 @@ _MOST_LABELS = 10
 _TAIL = 0.01
 
 
-def profile(analysis: Analysis, finding: Finding, node: int) -> Profile:
-    """A leaf has no column of its own, so it gets that of the split above it."""
-    tree = finding.tree
-    condition = tree.branch(node if tree.is_leaf[node] else node + 1)
-    split = int(tree.parent[node]) if tree.is_leaf[node] else node
-    given = [(side, tree.members(split, side.table)[0]) for side in analysis.preview]
+def profile(analysis: Analysis, finding: Finding, conditions: Conditions) -> Profile:
+    """Of the last condition's column, among the rows that meet the others."""
+    *above, condition = conditions
+    given = []
+    for side in analysis.preview:
+        masks = (each.holds(side.table) for each in above)
+        given.append((side, reduce(np.logical_and, masks, np.ones(len(side.scores), np.bool_))))
     tables = [side.table[[condition.column]][own] for side, own in given]
     weights = [side.weights[own] / side.weights[own].sum() for side, own in given]
     edges = None
@@ -36,9 +39,19 @@ def profile(analysis: Analysis, finding: Finding, node: int) -> Profile:
         [np.bincount(c + 1, w, len(meets) + 1) for c, w in zip(codes, weights, strict=True)]
     )
     rows = (len(tables[0]), len(tables[1]))
-    is_sample = sum(rows) < finding.figures.rows[:, split].sum()
+    is_sample = (
+        sum(len(side.scores) for side in analysis.preview) < finding.figures.rows[:, 0].sum()
+    )
     return Profile(
-        split, condition, rows, bool(is_sample), shares[:, 1:], meets, shares[:, 0], edges, labels
+        tuple(above),
+        condition,
+        rows,
+        bool(is_sample),
+        shares[:, 1:],
+        meets,
+        shares[:, 0],
+        edges,
+        labels,
     )
 
 

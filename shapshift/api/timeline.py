@@ -1,6 +1,5 @@
-"""The shift period by period, on one tree."""
+"""The shift period by period, by the same factors."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -10,17 +9,18 @@ from shapshift.api.analysis import setting_of
 from shapshift.api.explanation import Explanation
 from shapshift.engine.choosing import Chooser
 from shapshift.engine.dated import Dated, dated_rows, usable_over_time
-from shapshift.engine.options import DEFAULT_LEAVES, Options, Progress, Route, changed, no_progress
+from shapshift.engine.measuring import measure_groups
+from shapshift.engine.options import Options, Progress, Route, changed, no_progress
 from shapshift.engine.rows import LocalRows
 from shapshift.engine.usable import Usable
 from shapshift.errors import ShapShiftError
-from shapshift.results.figures import Tally, mean_margins, measure
+from shapshift.results.figures import mean_margins
 from shapshift.results.history import History, span_label
 from shapshift.results.names import Names
-from shapshift.subgroups.search import Found, search
-from shapshift.subgroups.study import SEARCH_EDGES, opening
-from shapshift.subgroups.tree import Choice, SubgroupTree
-from shapshift.subgroups.windows import contrasts_over_time
+from shapshift.subgroups.base import Choice, Subgroups
+from shapshift.subgroups.search.choice import searched
+from shapshift.subgroups.search.windows import contrasts_over_time
+from shapshift.subgroups.study import SEARCH_EDGES
 from shapshift.tables.periods import frequency, periods_within
 from shapshift.trees.tally import ROWS
 
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Timeline(History):
-    """Has the tables `periods`, `factors` (a row per period and split) and `onsets`."""
+    """Has the tables `periods`, `factors` (a row per period and factor) and `onsets`."""
 
     def explanation(self, period: Any) -> Explanation:
         """One period, such as "2021-03", against the reference."""
@@ -64,14 +64,14 @@ def timeline(
     *,
     method: str = "auto",
     max_leaves: int | None = None,
-    tree: SubgroupTree | None = None,
+    tree: Subgroups | None = None,
     member: int | None = None,
     first_split: str | None = None,
     names: Names | None = None,
     progress: Progress = no_progress,
     **options: Any,
 ) -> Timeline:
-    """Explain every period's mean prediction against a reference, with one tree for all.
+    """Explain every period's mean prediction against a reference, by the same factors.
 
     Args:
         time: A date column. Periods follow its own time zone.
@@ -87,15 +87,15 @@ def timeline(
     progress(0.5, "Choosing the subgroups")
     choice = _choose(dated, usable, settings, route)
     progress(0.8, "Measuring every period")
-    tally, facts, unscored, undated = dated.measured(choice.tree)
-    index, is_reference = dated.index, dated.is_reference
+    index, is_reference, passes = dated.index, dated.is_reference, dated.passes(choice.tree)
     # The reference is tallied as one more group, after the periods.
-    rows = tally.sums[..., ROWS].sum(1).astype(np.int64)
-    compared = (rows[:-1] > 0) & ~is_reference
-    if not rows[-1] or not compared.any():
+    others = np.flatnonzero(~is_reference).tolist()
+    tally, figures = measure_groups(choice, passes, len(index), others, len(index) + 1)
+    rows, census = tally.sums[..., ROWS].sum(1).astype(np.int64), passes.census
+    undated, unscored = census.scored - int(rows[:-1].sum()), sum(census.unscored)
+    if not figures:
         lacking = "Nothing outside the reference" if rows[-1] else "No row of the reference"
         raise ShapShiftError(f"{lacking} has a score. Choose another reference.")
-    looks = int(compared.sum())
     asked = {"time": time, "freq": frequency(freq), **changed(settings, route)}
     setting = setting_of(dated.scoring, usable, choice, asked)
     left_out = [
@@ -106,7 +106,7 @@ def timeline(
     mean, margin = mean_margins(tally)
     return Timeline(
         tree=choice.tree,
-        facts=facts,
+        facts=census.facts,
         setting=replace(setting, notes=(*setting.notes, *left_out)),
         method=choice.method,
         index=index,
@@ -115,16 +115,9 @@ def timeline(
         rows=rows[:-1],
         mean=mean[:-1],
         margin=margin[:-1],
-        figures=tuple(_against_reference(choice, tally, compared, looks)),
+        figures=tuple(map(figures.get, range(len(index)))),
         names=names or Names(),
     )
-
-
-def _against_reference(
-    choice: Choice, tally: Tally, compared: Sequence[bool] | np.ndarray, looks: int
-) -> Any:
-    for position, is_compared in enumerate(compared):
-        yield measure(choice, tally.pair(len(compared), position), looks) if is_compared else None
 
 
 def _choose(dated: Dated, usable: Usable, options: Options, route: Route) -> Choice:
@@ -142,9 +135,5 @@ def _choose(dated: Dated, usable: Usable, options: Options, route: Route) -> Cho
     study, first = chooser.pinned(route)
     binned = study.binned(SEARCH_EDGES, None if isinstance(first, str) else first)
     contrasts, looks = contrasts_over_time(binned, dated.periods[study.chosen[0]], study.units)
-    found = Found(opening(contrasts[0], first))
-    for contrast in contrasts:
-        # Neighbouring windows are nearly the same test, so they count for fewer looks.
-        more = search(contrast, found.sketch, route.max_leaves or DEFAULT_LEAVES, (), looks**0.5)
-        found = Found(more.sketch, max(more.widening, found.widening))
-    return found.sketch.choice(binned, "search", found.widening)
+    # Neighbouring windows are nearly the same test, so they count for fewer looks.
+    return searched(contrasts, first, route.max_leaves, looks**0.5)

@@ -9,9 +9,9 @@ from plotly.graph_objects import Figure
 from shapshift.charts import style
 from shapshift.charts.factors import (
     UNEXPLAINED_FILL,
+    factor_label,
     factor_row,
     interval,
-    may_show,
     subgroup_hover,
 )
 from shapshift.charts.rows import LABEL_WIDTH, Row, Rows
@@ -27,76 +27,71 @@ _MOST_POINTS = 300
 _GUIDE: Spec = {"color": style.faded(style.NEUTRAL, 0.7), "width": 1, "dash": "dot"}
 
 
-def interval_chart(finding: Finding, most: int = MOST_INTERVALS, least_rows: int = 0) -> Figure:
-    """The largest factors with their 95% intervals. Needs a tree with a split."""
-    figures, multiplier = finding.figures, finding.scale.multiplier
-    nodes = finding.ranked[may_show(finding, least_rows)[finding.ranked]][:most].tolist()
-    rows = Rows([factor_row(finding, node) for node in nodes])
-    values, margins = multiplier * figures.value[nodes], multiplier * figures.margin[nodes]
+def interval_chart(finding: Finding) -> Figure:
+    """The largest factors with their 95% intervals. Needs a factor."""
+    factors = finding.records[:MOST_INTERVALS]
+    rows = Rows([factor_row(finding, factor) for factor in factors])
+    values, margins = finding.scale.multiplier * np.array([(f.value, f.margin) for f in factors]).T
     known = np.flatnonzero(np.isfinite(margins) & (margins > 0))
     colours = [style.direction_colour(value) for value in values]
-    symbols = ["diamond" if clear else "diamond-open" for clear in figures.clear[nodes]]
+    symbols = ["diamond" if factor.clear else "diamond-open" for factor in factors]
     traces = [
         rows.whiskers(known.tolist(), values[known].tolist(), margins[known].tolist()),
         rows.points(values.tolist(), {"color": colours, "symbol": symbols, "size": 11}),
     ]
     axis = style.output_axis(finding.scale, "Effect", change=True) | style.ZERO_LINE
     axis["range"] = style.padded_range([0, *values, *(values - margins), *(values + margins)])
-    listed = " ".join(f"{finding.condition(n)}: {interval(finding, n)}." for n in nodes[:3])
+    listed = " ".join(f"{finding.title(f.grown)}: {interval(finding, f)}." for f in factors[:3])
     return rows.figure(traces, f"The factors' 95% intervals. {listed}", axis)
 
 
-def unseen_chart(finding: Finding, unseen: Unseen) -> Figure:
-    """Gross unexplained on the finding's rows and on unseen ones, each beside noise."""
+def repeat_chart(finding: Finding, unseen: Unseen) -> Figure:
+    """Each leading factor's value beside those that the two halves of the rows gave it."""
     scale = finding.scale
-    shift = scale.amount(finding.shift)
-    cases = [
-        ("All the rows", int(finding.figures.rows[:, 0].sum())),
-        ("Unseen rows", unseen.rows),
-    ]
-    gross, noise = [finding.gross_unexplained, unseen.gross], [finding.figures.noise, unseen.noise]
+    repeats = [each for each in unseen.repeats if not finding.withholds(finding.factor(each.node))]
+    factors = [finding.factor(each.node).grown for each in repeats]
     texts = [
-        (f"{scale.amount(left)} unexplained", f"{scale.amount(chance)} from noise alone")
-        for left, chance in zip(gross, noise, strict=True)
+        (
+            "came out again" if each.holds else "did not come out again",
+            " and ".join(scale.change(v, unit=False) if v else "not found" for v in each.values),
+        )
+        for each in repeats
     ]
     rows = Rows(
         [
             Row(
-                label=[style.ink(f"<b>{title}</b>"), style.soft(f"{count:,} rows")],
-                figures=[style.ink(style.escape(left)), style.soft(style.escape(chance))],
-                hover=style.hover(title, left, chance),
+                label=factor_label(finding, factor),
+                figures=[style.ink(outcome), style.soft(style.escape(halves))],
+                hover=style.hover(finding.title(factor), f"In the halves: {halves}"),
+                node=factor.node,
             )
-            for (title, count), (left, chance) in zip(cases, texts, strict=True)
-        ]
-        + [
-            Row(
-                [style.ink("The shift"), style.soft("for scale")],
-                [style.ink(style.escape(shift))],
-                style.hover(shift),
-            )
+            for factor, (outcome, halves) in zip(factors, texts, strict=True)
         ]
     )
+    whole = [scale.multiplier * factor.value for factor in factors]
+    halves = [[scale.multiplier * each.values[half] for each in repeats] for half in (0, 1)]
+    fill = {"color": [style.faded(style.direction_colour(value), 0.45) for value in whole]}
     traces = [
-        rows.bars([0, 1], [0, 0], [scale.multiplier * amount for amount in amounts], marker)
-        | {"y": [y + shift for y in rows.y], "width": 14}
-        | {"name": style.ink(name), "showlegend": True}
-        for name, amounts, marker, shift in (
-            ("Gross unexplained", gross, UNEXPLAINED_FILL, -8),
-            ("What noise alone would leave", noise, {"color": style.ACCENT}, 8),
-        )
+        rows.bars(range(len(whole)), [0] * len(whole), whole, fill),
+        *(
+            rows.points(own, {"color": style.ACCENT, "symbol": symbol, "size": 11})
+            | {"name": style.ink(name), "showlegend": True, "y": [y + drop for y in rows.y]}
+            for own, name, symbol, drop in (
+                (halves[0], "One half", "diamond", -5),
+                (halves[1], "The other", "x", 5),
+            )
+        ),
     ]
-    size = abs(finding.shift)
-    traces.append(rows.bars([2], [0], [scale.multiplier * size], {"color": style.GRID}))
-    axis = style.output_axis(scale, "Size", change=True)
-    axis["range"] = [0, 1.03 * scale.multiplier * max(size, *gross, *noise) or 1]
-    alt = " ".join(f"{title}: {a}; {b}." for (title, _), (a, b) in zip(cases, texts, strict=True))
-    return rows.figure(traces, alt, axis)
+    axis = style.output_axis(scale, "Effect", change=True) | style.ZERO_LINE
+    axis["range"] = style.padded_range([0, *whole, *halves[0], *halves[1]])
+    alt = " ".join(f"{finding.title(f)}: {t[0]}." for f, t in zip(factors, texts, strict=True))
+    return rows.figure(traces, f"The leading factors on other rows. {alt}", axis)
 
 
-def leaf_chart(finding: Finding, most: int = 6, least_rows: int = 0) -> Figure:
+def leaf_chart(finding: Finding, most: int = 6) -> Figure:
     """The leaves that hold most of the unexplained part."""
     figures, scale = finding.figures, finding.scale
-    leaves = np.flatnonzero(finding.tree.is_leaf & (figures.rows.sum(0) >= least_rows))
+    leaves = np.flatnonzero(finding.tree.is_leaf)
     nodes = leaves[np.argsort(-np.abs(figures.value[leaves]), kind="stable")][:most].tolist()
     rows = Rows(
         [
@@ -106,7 +101,7 @@ def leaf_chart(finding: Finding, most: int = 6, least_rows: int = 0) -> Figure:
                     style.ink(style.escape(scale.change(figures.value[node]))),
                     style.soft(style.escape(" → ".join(map(scale.level, figures.mean[:, node])))),
                 ],
-                hover=subgroup_hover(finding, node),
+                hover=subgroup_hover(finding, finding.subgroups[node]),
                 node=node,
             )
             for node in nodes
@@ -125,14 +120,14 @@ def leaf_chart(finding: Finding, most: int = 6, least_rows: int = 0) -> Figure:
 
 
 def faithfulness_chart(finding: Finding, faithful: Faithfulness, backward: bool = False) -> Figure:
-    """Each factor's value against what changing its share alone does to the mean."""
+    """Each factor's value against what changing it alone does to the mean."""
     scale, nodes = finding.scale, finding.ranked[:_MOST_POINTS]
     values = finding.figures.value[nodes]
     effects = faithful.effects[:_MOST_POINTS] * (-1 if backward else 1)
     span = style.padded_range(scale.multiplier * np.concatenate([[0], values, effects]), 0.08)
     labels = (
         style.hover(
-            finding.condition(node),
+            finding.title(finding.factor(node).grown),
             f"Its effect: {scale.change(value)}",
             f"Changed alone: {scale.change(effect)}",
         )
@@ -150,7 +145,7 @@ def faithfulness_chart(finding: Finding, faithful: Faithfulness, backward: bool 
     r = faithful.correlation
     return style.figure(
         traces,
-        "Each factor's effect against that of changing its share alone."
+        "Each factor's effect against that of changing it alone."
         + ("" if math.isnan(r) else f" Their correlation is {r:.3f}."),
         xaxis=style.output_axis(scale, "Effect as reported", change=True) | {"range": span},
         yaxis=style.output_axis(scale, "Changed alone", change=True) | {"range": span},

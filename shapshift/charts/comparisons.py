@@ -134,7 +134,7 @@ def values_side_by_side(ways: Mapping[str, Finding], most: int = 6) -> Figure:
     rows = Rows(
         [
             Row(
-                label=factor_label(first, node),
+                label=factor_label(first, first.factor(node)),
                 figures=[
                     f"{style.ink(style.escape(text))} {style.coloured(mark, colour)}"
                     for text, (colour, _, mark) in zip(own, _WAYS, strict=False)
@@ -163,7 +163,7 @@ def values_side_by_side(ways: Mapping[str, Finding], most: int = 6) -> Figure:
 def _value_of(finding: Finding, other: Finding, node: int) -> float:
     """The value of `other`'s split in a tree that shares its top; NaN if it was pruned away."""
     tree, at = finding.tree, 0
-    for branch in other.tree.path(node):
+    for branch in other.tree.paths[node]:
         if tree.is_leaf[at]:
             return np.nan
         at = at + 1 if tree.conditions[at] == branch else int(tree.right[at])

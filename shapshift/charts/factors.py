@@ -3,74 +3,72 @@
 import math
 from collections.abc import Sequence
 
-import numpy as np
-
 from shapshift.charts import style
 from shapshift.charts.rows import LABEL_WIDTH, Row
 from shapshift.charts.style import Spec
+from shapshift.results.factors import Factor, Subgroup
 from shapshift.results.finding import Finding
 from shapshift.results.scale import write_shares
 
 NOT_CLEAR = "could be noise"
 
 
-def factor_label(finding: Finding, node: int) -> list[str]:
-    before, after = write_shares(*finding.shares[:, node])
-    context = f"where {finding.subgroup(node)}" if node else "of all rows"
-    weight = "<b>{}</b>" if finding.figures.clear[node] else "{}"
-    condition = style.wrapped_lines(finding.condition(node), LABEL_WIDTH)
-    detail = style.wrapped_lines(f"{before} → {after} {context}", LABEL_WIDTH + 6, 3)
-    return [*(style.ink(weight.format(line)) for line in condition), *map(style.soft, detail)]
+def factor_detail(finding: Finding, factor: Factor) -> str:
+    """The line under `finding.title`."""
+    shares = " → ".join(write_shares(*factor.shares))
+    if factor.bands:
+        return f"whole column; {finding.phrases.condition(factor.condition)}: {shares}"
+    among = finding.phrases.subgroup(factor.given.conditions)
+    return f"{shares} where {among}" if factor.given.conditions else f"{shares} of all rows"
 
 
-def factor_row(finding: Finding, node: int) -> Row:
-    value = finding.figures.value[node]
-    amount, bounds = (
-        style.escape(finding.scale.change(value)),
-        style.escape(interval(finding, node)),
-    )
+def factor_label(finding: Finding, factor: Factor) -> list[str]:
+    weight = "<b>{}</b>" if factor.clear else "{}"
+    title = style.wrapped_lines(finding.title(factor), LABEL_WIDTH)
+    detail = style.wrapped_lines(factor_detail(finding, factor), LABEL_WIDTH + 6, 3)
+    return [*(style.ink(weight.format(line)) for line in title), *map(style.soft, detail)]
+
+
+def factor_row(finding: Finding, factor: Factor) -> Row:
+    factor = factor.grown
+    amount = style.escape(finding.scale.change(factor.shown))
+    bounds = style.escape(interval(finding, factor))
     figures = (
-        [style.direction_mark(value) + style.ink(f"<b>{amount}</b>"), style.soft(bounds)]
-        if finding.figures.clear[node]
+        [style.direction_mark(factor.value) + style.ink(f"<b>{amount}</b>"), style.soft(bounds)]
+        if factor.clear
         else [style.ink(amount), style.soft(NOT_CLEAR)]
     )
-    return Row(factor_label(finding, node), figures, split_hover(finding, node), node)
+    return Row(factor_label(finding, factor), figures, factor_hover(finding, factor), factor.node)
 
 
-def may_show(finding: Finding, least_rows: int) -> np.ndarray:
-    """Per node: whether it is a split whose branches both hold `least_rows`, P and Q together."""
-    tree, rows = finding.tree, finding.figures.rows.sum(0)
-    return ~tree.is_leaf & (np.minimum(rows[tree.left], rows[tree.right]) >= least_rows)
-
-
-def interval(finding: Finding, node: int) -> str:
-    value, margin = finding.figures.value[node], finding.figures.margin[node]
-    if not math.isfinite(margin):
+def interval(finding: Finding, factor: Factor) -> str:
+    if not math.isfinite(factor.margin):
         return "unknown"
-    return " to ".join(finding.scale.change(value + sign * margin, unit=False) for sign in (-1, 1))
+    ends = (factor.value + sign * factor.margin for sign in (-1, 1))
+    return " to ".join(finding.scale.change(end, unit=False) for end in ends)
 
 
-def subgroup_hover(finding: Finding, node: int) -> str:
-    figures, scale = finding.figures, finding.scale
-    means = [scale.level(mean) for mean in figures.mean[:, node]]
-    is_leaf = finding.tree.is_leaf[node]
+def subgroup_hover(finding: Finding, rows: Subgroup) -> str:
+    scale, is_leaf = finding.scale, finding.tree.is_leaf[rows.node]
+    means = [scale.level(mean) for mean in rows.mean]
     return style.hover(
-        finding.subgroup(node),
-        f"Share of rows: {_by_side(finding, write_shares(*figures.reach[:, node]))}",
-        f"{style.capitalised(finding.output_name)}: {_by_side(finding, means)}",
-        f"Unexplained here: {scale.change(figures.value[node])}" if is_leaf else "",
+        finding.phrases.subgroup(rows.conditions),
+        f"Share of rows: {by_side(finding, write_shares(*rows.reach))}",
+        f"{style.capitalised(finding.output_name)}: {by_side(finding, means)}",
+        f"Unexplained here: {scale.change(rows.value)}" if is_leaf else "",
     )
 
 
-def split_hover(finding: Finding, node: int) -> str:
-    figures, scale = finding.figures, finding.scale
+def factor_hover(finding: Finding, factor: Factor) -> str:
+    phrases, given = finding.phrases, factor.given.conditions
+    share = f"Share where {phrases.condition(factor.condition)}" if factor.bands else "Share"
     return style.hover(
-        finding.condition(node),
-        f"Among rows where {finding.subgroup(node)}" if node else "",
-        f"Share: {_by_side(finding, write_shares(*finding.shares[:, node]))}",
-        f"Accounts for {scale.change(figures.value[node])}"
-        + ("" if figures.clear[node] else f", which {NOT_CLEAR}"),
-        f"95% interval: {interval(finding, node)}",
+        finding.title(factor),
+        f"Among rows where {phrases.subgroup(given)}" if given else "",
+        f"{share}: {by_side(finding, write_shares(*factor.shares))}",
+        f"Accounts for {finding.scale.change(factor.shown)}"
+        + ("" if factor.clear else f", which {NOT_CLEAR}"),
+        f"95% interval: {interval(finding, factor)}",
     )
 
 
@@ -91,5 +89,5 @@ UNEXPLAINED_FILL: Spec = {
 }
 
 
-def _by_side(finding: Finding, texts: Sequence[str]) -> str:
+def by_side(finding: Finding, texts: Sequence[str]) -> str:
     return f"{texts[0]} in {finding.names.p}, {texts[1]} in {finding.names.q}"

@@ -18,10 +18,6 @@ _SHADE: Spec = {
     "line": {"width": 0},
     "layer": "below",
 }
-_FILLS: tuple[Spec, Spec] = (
-    {"color": style.faded(style.P_COLOUR, 0.3), "line": {"color": style.P_COLOUR, "width": 1.2}},
-    {"color": style.Q_COLOUR, "line": {"width": 0}},
-)
 
 
 def profile_chart(finding: Finding, profile: Profile) -> Figure:
@@ -115,4 +111,4 @@ def _bars(finding: Finding, side: int, titles: list[str], shares: np.ndarray) ->
         for title, (p, q) in zip(titles, shares.T, strict=True)
     )
     name = style.ink(style.wrap(names[side], 28, 1))
-    return {"type": "bar", "name": name, "marker": _FILLS[side], **style.hovering(labels)}
+    return {"type": "bar", "name": name, "marker": style.SIDE_FILLS[side], **style.hovering(labels)}

@@ -18,7 +18,7 @@ _BAR = 20  # pixels
 @dataclass(frozen=True)
 class Row:
     label: Sequence[str]  # lines of markup
-    figures: Sequence[str]
+    figures: Sequence[str]  # none for a heading
     hover: str
     node: int | None = None
 
@@ -29,7 +29,8 @@ class Rows:
     def __init__(self, rows: Sequence[Row]) -> None:
         self.rows = rows
         self.heights = [
-            max(len(row.label), len(row.figures), 1.5) * style.LINE_HEIGHT + 14 for row in rows
+            max(len(row.label), len(row.figures), 1.5) * style.LINE_HEIGHT + 14 * bool(row.figures)
+            for row in rows
         ]
         self.y = [sum(self.heights[:at]) + own / 2 for at, own in enumerate(self.heights)]
 

@@ -21,6 +21,10 @@ UP_COLOUR, DOWN_COLOUR = "#0F9E9A", "#E2691F"
 SIDE_COLOURS = (P_COLOUR, Q_COLOUR)
 # Shapes say what colours say, for readers who cannot tell the colours apart.
 SIDE_SYMBOLS, SIDE_MARKS = ("circle-open", "circle"), ("○", "●")
+SIDE_FILLS: tuple[Spec, Spec] = (
+    {"color": "rgba(132,144,166,0.3)", "line": {"color": P_COLOUR, "width": 1.2}},
+    {"color": Q_COLOUR, "line": {"width": 0}},
+)
 ACCENT, SECOND_ACCENT = "#3B8BE0", "#B98A12"  # for what is neither a side nor a direction
 NEUTRAL = "#7B8494"
 GRID = "rgba(123,132,148,0.18)"

@@ -92,10 +92,17 @@ def _factors(history: History) -> list[_Series]:
     for onset, (colour, pattern) in zip(history.onsets.itertuples(), _PAINTS, strict=False):
         values = np.array([f.value[onset.node] if f else np.nan for f in history.figures])
         clear = np.array([bool(f and f.clear[onset.node]) for f in history.figures])
-        context = f", where {onset.given}" if onset.node else ""
+        factor = history.peak.factor(onset.node)
+        context = f", where {onset.given}" if factor.given.conditions else ""
         shape = {"shape": pattern, "fgcolor": "#FFFFFF", "size": 6, "fillmode": "overlay"}
         found.append(
-            _Series(onset.condition, values, {"color": colour, "pattern": shape}, clear, context)
+            _Series(
+                history.peak.title(factor),
+                values,
+                {"color": colour, "pattern": shape},
+                clear,
+                context,
+            )
         )
     return found
 
@@ -107,7 +114,7 @@ def _remainder(history: History, factors: list[_Series]) -> list[_Series]:
         np.where(is_compared, periods[c], np.nan) for c in ("shift", "unexplained")
     )
     rest = [_Series("Unexplained", unexplained, UNEXPLAINED_FILL)]
-    if len(factors) < history.tree.leaf_count - 1:
+    if len(factors) < len(history.tree.factor_nodes):
         others = shift - unexplained - sum(series.values for series in factors)
         name = "Other factors" if factors else "Factors, none clear"
         rest.insert(0, _Series(name, others, {"color": style.faded(style.NEUTRAL, 0.55)}))

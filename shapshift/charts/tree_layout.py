@@ -6,13 +6,11 @@ from itertools import zip_longest
 
 import numpy as np
 
-from shapshift.charts.factors import may_show
+from shapshift.charts.cards import MOST_SLOTS, SPLIT_SLOTS
 from shapshift.results.finding import Finding
 from shapshift.subgroups.tree import SubgroupTree
 
 # Widths are in slots. A leaf takes one, and so does a branch that is folded away.
-SPLIT_SLOTS = 2
-MOST_SLOTS = 9
 _MOST_LEVELS = 9
 _MOST_TRIED = 60
 _LEVELS_ABOVE_UNFOLDED = 3
@@ -29,13 +27,17 @@ class Layout:
     right: float
 
 
-def tree_layout(finding: Finding, unfolded: int | None = None, least_rows: int = 0) -> Layout:
+def tree_layout(finding: Finding, unfolded: int | None = None) -> Layout:
     """Open the way to the unfolded node, then to the largest factors, for as long as they fit."""
-    tree, allowed = finding.tree, may_show(finding, least_rows)
+    tree = finding.tree.partition
+
+    def may_open(way: list[int]) -> bool:
+        return not any(finding.withholds(finding.factor(node)) for node in way)
+
     layout = _placed(tree, 0, ())
-    if unfolded is not None and allowed[_way(tree, 0, unfolded)].all():
+    if unfolded is not None and may_open(_way(tree, 0, unfolded)):
         # Unfolding must not move a picture that already shows it.
-        plain = tree_layout(finding, None, least_rows)
+        plain = tree_layout(finding)
         if unfolded in plain.opened or (tree.is_leaf[unfolded] and unfolded in plain.places):
             return plain
         way = _way(tree, 0, unfolded)
@@ -46,7 +48,7 @@ def tree_layout(finding: Finding, unfolded: int | None = None, least_rows: int =
     wanted = finding.ranked[_is_below(tree, layout.root, finding.ranked)][:_MOST_TRIED].tolist()
     for node in [layout.root, *wanted]:
         way = _way(tree, layout.root, node)
-        if len(way) < _MOST_LEVELS and allowed[way].all() and not layout.opened.issuperset(way):
+        if len(way) < _MOST_LEVELS and may_open(way) and not layout.opened.issuperset(way):
             wider = _placed(tree, layout.root, layout.opened.union(way))
             layout = wider if _fits(wider) else layout
     return layout

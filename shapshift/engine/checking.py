@@ -1,90 +1,101 @@
-"""Gather the evidence for the Checks page."""
+"""Gather the evidence for the verdict and the Checks page."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from shapshift.engine.choosing import Chooser
+from shapshift.engine.measuring import measure_sides
 from shapshift.engine.options import Route
 from shapshift.engine.rows import facts_of
 from shapshift.errors import ShapShiftError
-from shapshift.results.checks import Checks, LoneChange, Twin, Unseen
-from shapshift.results.figures import Figures, measure
+from shapshift.results.checks import Checks, LoneChange, Repeat, Unseen
+from shapshift.results.factors import Factor
+from shapshift.results.finding import Finding
+from shapshift.results.story import leading_factors
+from shapshift.subgroups.base import Choice, Twin
 from shapshift.subgroups.neighbours import lone_changes, look_alikes
 from shapshift.subgroups.sample import Scored
 from shapshift.subgroups.study import SEARCH_EDGES
-from shapshift.subgroups.tree import Choice
 
-_FACTORS_WITH_TWINS = 3
 _MOST_BYSTANDERS = 8
-_IDLE_SHARE = 0.1  # of the shift, or of the largest clear factor; as is the next
-_RIVAL_SHARE = 1.5
+# Of the shift or the largest clear factor, a change alone does at most this much to be a
+# bystander, and at least that much to be a rival.
+_IDLE_SHARE, _RIVAL_SHARE = 0.1, 1.5
 _LEAST_ROWS_TO_HALVE = 20
+_LEAST_REPEAT = 1 / 3  # of a factor's value, for it to have come out again
 
 
-def run_checks(chooser: Chooser, route: Route, choice: Choice, figures: Figures) -> Checks:
+def twins_of(chooser: Chooser, finding: Finding) -> tuple[Twin, ...]:
+    nodes = [factor.node for factor in leading_factors(finding)]
+    return tuple(twin for n in nodes for twin in look_alikes(chooser.study, finding.tree, n))
+
+
+def run_checks(chooser: Chooser, route: Route, finding: Finding) -> Checks:
     if not chooser.usable.kinds:
         return Checks(None, (), (), {})
-    study, tree = chooser.study, choice.tree
-    ranked = np.argsort(-np.abs(figures.value), kind="stable")
-    clear = ranked[figures.clear[ranked]].tolist()
+    study, clear = chooser.study, [factor for factor in finding.records if factor.clear]
     contrast = study.contrast(study.binned(SEARCH_EDGES))
-    largest = max([abs(figures.shift), *np.abs(figures.value[clear])])
-    claimed = {tree.branch(node + 1).column for node in clear}
-    changes = [LoneChange(*found) for found in lone_changes(contrast, claimed)]
+    largest = max([abs(finding.shift), *(abs(factor.value) for factor in clear)])
+    changes = [LoneChange(*found) for found in lone_changes(contrast, {f.column for f in clear})]
     idle = max(_IDLE_SHARE * largest, 0.002 * contrast.binned.spread)
     bystanders = [change for change in changes if abs(change.effect) <= idle][:_MOST_BYSTANDERS]
-    rivals = [change for change in changes if abs(change.effect) > _RIVAL_SHARE * largest]
+    # With room for every factor, the search leaves out a large change only if it follows another.
+    is_whole = finding.method == "search" and route.max_leaves is None
+    rivals = [c for c in changes if abs(c.effect) > _RIVAL_SHARE * largest and not is_whole]
     rival = max(rivals, key=lambda change: abs(change.effect), default=None)
-    twins = [
-        Twin(node, *found)
-        for node in clear[:_FACTORS_WITH_TWINS]
-        for found in look_alikes(study, tree, node)
-    ]
+    twins = finding.twins or twins_of(chooser, finding)
     columns = [each.condition.column for each in (*bystanders, *filter(None, [rival]))]
     columns += [twin.condition.column for twin in twins]
-    unseen = _unseen(chooser, route, choice, figures, clear[:1])
-    return Checks(unseen, tuple(bystanders), tuple(twins), facts_of(columns, study.sides), rival)
+    unseen = _unseen(chooser, route, finding, twins)
+    return Checks(unseen, tuple(bystanders), twins, facts_of(columns, study.sides), rival)
 
 
 def _unseen(
-    chooser: Chooser, route: Route, choice: Choice, figures: Figures, top: Sequence[int]
+    chooser: Chooser, route: Route, finding: Finding, twins: Sequence[Twin]
 ) -> Unseen | None:
-    was_chosen = choice.method != "given" and route.member is None
-    if not was_chosen or (choice.method in ("tree", "kernel") and choice.member is None):
+    """Choose again on each half of the rows, and measure that choice on the other half."""
+    was_chosen = finding.method != "given" and route.member is None
+    if not was_chosen or (finding.method in ("tree", "kernel") and finding.member is None):
         return None
     study = chooser.pinned(route)[0]
-
-    def part(chosen: Sequence[np.ndarray]) -> Chooser:
-        return chooser.on(list(map(Scored.take, study.whole_sides, chosen)))
-
-    repeated = choice.method != "search" or study.held_back is None
-    held = [own >= 0.5 for own in study.lots] if repeated else study.held_back
-    assert held is not None
-    if min(min(own.sum(), (~own).sum()) for own in held) < _LEAST_ROWS_TO_HALVE:
+    halves = [[(lots < 0.5) == is_first for lots in study.lots] for is_first in (True, False)]
+    if min(own.sum() for half in halves for own in half) < _LEAST_ROWS_TO_HALVE:
         return None
-    tree = choice.tree
-    if repeated:
+    choosers = [chooser.on(list(map(Scored.take, study.whole_sides, half))) for half in halves]
+    again = []
+    for own, other in zip(choosers, choosers[::-1], strict=True):
         try:
-            tree = part([~own for own in held]).choose(route)[0].tree
+            tree = own.choose(route)[0].tree
         except ShapShiftError:  # Half the rows may not allow the user's first split.
             return None
-    fresh = measure(Choice.fixed(tree, "given"), part(held).rows.measured(tree)[0])
-    holds = None
-    for node in top:
-        column, value = choice.tree.branch(node + 1).column, figures.value[node]
-        alike = [at for at, c in enumerate(tree.conditions) if c and c.column == column]
-        again, margin = (own[alike if repeated else [node]] for own in (fresh.value, fresh.margin))
-        # A part of the rows may be too few to prove the factor; then it need only agree.
-        agrees = (np.abs(again) > margin) | (np.abs(again - value) <= margin)
-        holds = bool((agrees & (again * value > 0)).any())
-    leaves = fresh.value[tree.is_leaf]
+        figures = measure_sides(Choice.fixed(tree, "given"), other.rows.passes(tree))[1]
+        again.append(Finding(tree, figures, {}, finding.setting, finding.method))
+    repeats = []
+    for factor in leading_factors(finding):
+        alike = {factor.column, *(t.condition.column for t in twins if t.node == factor.node)}
+        values = tuple(_value_again(factor, alike, half) for half in again)
+        holds = all(value / factor.value >= _LEAST_REPEAT for value in values)
+        repeats.append(Repeat(factor.node, values, holds))
     return Unseen(
-        repeated=repeated,
-        rows=int(fresh.rows[:, 0].sum()),
-        net=float(leaves.sum()),
-        gross=float(np.abs(leaves).sum()),
-        noise=fresh.noise,
-        top_holds=holds,
-        figures=None if repeated else fresh,
+        rows=sum(int(half.figures.rows[:, 0].sum()) for half in again),
+        net=float(np.mean([half.unexplained for half in again])),
+        gross=float(np.mean([half.gross_unexplained for half in again])),
+        noise=float(np.mean([half.figures.noise for half in again])),
+        top_holds=all(repeat.holds for repeat in repeats) if repeats else None,
+        repeats=tuple(repeats),
     )
+
+
+def _value_again(factor: Factor, alike: Collection[str], half: Finding) -> float:
+    """Of the factor there that is most like this one. `alike` has its column and its twins'."""
+    context = {condition.column for condition in factor.given.conditions}
+
+    def is_like(other: Factor) -> bool:
+        if not context or half.method != "search":  # A tree's contexts are only its way down.
+            return other.column in alike
+        columns = {other.column, *(condition.column for condition in other.given.conditions)}
+        return bool(other.given.conditions and columns & set(alike) and columns & context)
+
+    values = [other.value for other in half.records if is_like(other)]
+    return min(values, key=lambda value: abs(value - factor.value), default=0.0)

@@ -3,26 +3,25 @@
 import math
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import islice
 
 from shapshift.engine.options import DEFAULT_LEAVES, GROWN, Options, Route
 from shapshift.engine.rows import LocalRows, Rows
 from shapshift.engine.scoring import Scoring
 from shapshift.engine.usable import Usable
 from shapshift.errors import ShapShiftError
-from shapshift.subgroups.growth import surrogate
+from shapshift.subgroups.base import Choice
+from shapshift.subgroups.growth import opening, surrogate
 from shapshift.subgroups.members import Member, assess_members, best_first, readable, translated
 from shapshift.subgroups.sample import Scored
-from shapshift.subgroups.search import search
-from shapshift.subgroups.study import FINE_EDGES, SEARCH_EDGES, Study, opening
-from shapshift.subgroups.tree import Choice, SubgroupTree
+from shapshift.subgroups.search.choice import searched
+from shapshift.subgroups.study import FINE_EDGES, SEARCH_EDGES, Study
+from shapshift.subgroups.tree import SubgroupTree
 from shapshift.tables.conditions import Condition
 from shapshift.tables.facts import shared_kind
 from shapshift.tables.frames import header_for, require_columns
 from shapshift.tables.rules import parse_conditions
 
 _SELF_EXPLAINING_LEAVES = 16
-_PROPOSALS = 2
 _UNTRANSLATED = "The model's own trees are not used, because they cannot be put in your columns."
 
 
@@ -60,9 +59,7 @@ class Chooser:
         whole = min(_SELF_EXPLAINING_LEAVES, route.max_leaves or math.inf)
         is_small = len(trees) == 1 and trees[0].leaf_count <= whole
         if method == "auto" and route.member is None and not is_small:
-            members = self.members(route.max_leaves or DEFAULT_LEAVES)
-            best = islice(self._translations(best_first(members, by_gross=True)), _PROPOSALS)
-            return self._grown(route, "search", [tree for _, tree in best]), members, None
+            return self._grown(route, "search"), [], None
         return self._own(route)
 
     def on(self, sides: Sequence[Scored]) -> "Chooser":
@@ -131,17 +128,13 @@ class Chooser:
                 }
                 yield member, SubgroupTree.of(conditions, kinds)
 
-    def _grown(
-        self, route: Route, method: str, proposals: list[SubgroupTree] | None = None
-    ) -> Choice:
+    def _grown(self, route: Route, method: str) -> Choice:
         assert method in GROWN
         study, first = self.pinned(route)
-        most, is_search = route.max_leaves or DEFAULT_LEAVES, method == "search"
         condition = None if isinstance(first, str) else first
-        binned = study.binned(SEARCH_EDGES if is_search else FINE_EDGES, condition)
-        contrast = study.contrast(binned, hold_back=is_search)
-        start = opening(contrast, first)
-        if not is_search:
-            return surrogate(contrast, start, most, method == "naive").choice(binned, method)
-        found = search(contrast, start, most, proposals or ())
-        return found.sketch.choice(binned, method, found.widening)
+        binned = study.binned(SEARCH_EDGES if method == "search" else FINE_EDGES, condition)
+        contrast = study.contrast(binned)
+        if method == "search":
+            return searched([contrast], first, route.max_leaves)
+        start, most = opening(contrast, first), route.max_leaves or DEFAULT_LEAVES
+        return surrogate(contrast, start, most, method == "naive").choice(binned, method)

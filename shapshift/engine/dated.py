@@ -7,17 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from shapshift.engine.coded import Grouped, Passes, centre_of
 from shapshift.engine.inputs import is_distributed, local_tables, on_own_table_type
 from shapshift.engine.options import Options, Progress
-from shapshift.engine.rows import facts_of
+from shapshift.engine.rows import LocalPasses
 from shapshift.engine.scoring import Scoring, require_rows
-from shapshift.engine.tallying import Grouped, centre_of, tally_tree
 from shapshift.engine.usable import Usable, usable_columns
 from shapshift.errors import ShapShiftError
-from shapshift.results.figures import Tally
+from shapshift.subgroups.base import Subgroups
 from shapshift.subgroups.sample import Scored
-from shapshift.subgroups.tree import SubgroupTree
-from shapshift.tables.facts import ColumnFacts
 from shapshift.tables.frames import require_columns, with_headers
 from shapshift.tables.periods import NO_PERIOD, period_numbers, period_range, periods_within
 from shapshift.tables.roles import screen_columns
@@ -34,8 +32,7 @@ class Dated:
     is_reference: np.ndarray  # per period
     sample: Scored  # the dated rows that are in memory
     periods: np.ndarray  # their positions in `index`
-    # Over every row: a tally by period, the columns' facts, and the unscored and undated rows.
-    measured: Callable[[SubgroupTree], tuple[Tally, dict[str, ColumnFacts], int, int]]
+    passes: Callable[[Subgroups], Passes]  # The reference is one more group, after the periods.
 
 
 def dated_rows(
@@ -55,7 +52,7 @@ def dated_rows(
         numbers = period_numbers(frame[time], freq)
         ends = numbers
     else:
-        from shapshift.engine.distributed import Partitions
+        from shapshift.engine.distributed import DaskPasses, Partitions
 
         require_columns(table, [time], "the dates", _NAME)
         partitions = Partitions([table], [_NAME], progress)
@@ -85,18 +82,16 @@ def dated_rows(
     parts = grouped(scored, numbers if len(scored.scores) == len(frame) else None)
     sample, periods = parts[0]
     require_rows(len(sample.scores), scored.unscored, "the table")
-    centre, groups = centre_of(sample), len(index) + 1
 
-    def measured(tree: SubgroupTree) -> tuple[Tally, dict[str, ColumnFacts], int, int]:
+    def passes(tree: Subgroups) -> Passes:
         if is_local:
-            tally = tally_tree(tree, parts, groups, centre, options.unit)
-            undated = len(scored.scores) - len(sample.scores)
-            return tally, facts_of(tree.kinds, [sample]), scored.unscored, undated
-        return partitions.measured(
-            scoring, tree, lambda side, _: grouped(side), groups, centre, options.unit, [time]
-        ).summed()
+            return LocalPasses(tree, [scored], parts, options.unit)
+        centre, unit = centre_of(sample), options.unit
+        return DaskPasses(
+            partitions, scoring, tree, lambda side, _: grouped(side), centre, unit, [time]
+        )
 
-    return Dated(scoring, time, index, is_reference, sample, np.asarray(periods), measured)
+    return Dated(scoring, time, index, is_reference, sample, np.asarray(periods), passes)
 
 
 def usable_over_time(dated: Dated, options: Options) -> Usable:

@@ -1,9 +1,9 @@
-"""Dask tables: workers run the same passes on their partitions, and tallies come back."""
+"""Dask tables: workers run the same passes on their partitions, and sums come back."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
-from itertools import count
+from itertools import chain, count
 from typing import Any
 
 import dask
@@ -12,36 +12,31 @@ import numpy as np
 import pandas as pd
 from dask.callbacks import Callback
 
+from shapshift.engine.coded import (
+    Census,
+    Coded,
+    Grouped,
+    Passes,
+    Sums,
+    added,
+    centre_of,
+    renumbered,
+)
 from shapshift.engine.inputs import is_distributed, local_tables
 from shapshift.engine.options import Options, Progress
 from shapshift.engine.scoring import Scoring, require_rows
-from shapshift.engine.tallying import Grouped, centre_of, group_sums, unit_products, unit_rows
-from shapshift.results.figures import Tally
+from shapshift.subgroups.base import Subgroups
 from shapshift.subgroups.sample import Scored
-from shapshift.subgroups.tree import SubgroupTree
 from shapshift.tables.columns import as_label
-from shapshift.tables.facts import ColumnFacts, column_facts, merged_facts
+from shapshift.tables.facts import column_facts, merged_facts
 from shapshift.tables.frames import as_frame, with_headers
-from shapshift.trees.tally import ROWS
 
 _SAMPLE_ROWS = 150_000  # of each table
 _SAMPLE_CELLS = 5_000_000
 _FAN_IN = 8
+_KEY = "\0unit"
 
 Work = Callable[[pd.DataFrame, int, str], Any]  # a partition, its table's number, and its name
-
-
-@dataclass(frozen=True, eq=False)
-class Measured:
-    tally: Tally
-    facts: dict[str, ColumnFacts]
-    unscored: list[int]  # per table
-    scored: int
-
-    def summed(self) -> tuple[Tally, dict[str, ColumnFacts], int, int]:
-        """For a timeline, whose last group repeats some rows: also the rows in no period."""
-        undated = self.scored - int(self.tally.sums[:-1, :, ROWS].sum())
-        return self.tally, self.facts, sum(self.unscored), undated
 
 
 class Partitions:
@@ -60,66 +55,23 @@ class Partitions:
             rng = np.random.default_rng([seed, *name.encode()])
             return part[rng.random(len(part)) * lengths[side] < most].copy()
 
-        drawn = self._gathered(self._tasks(draw), 0.0, 0.3, "Drawing a sample")
+        drawn = self.gathered(self.tasks(draw), 0.0, 0.3, "Drawing a sample")
         return [_joined(parts) for parts in drawn]
 
     def distinct(self, column: str, read: Callable[[pd.Series], np.ndarray]) -> np.ndarray:
-        tasks = self._tasks(lambda part, *_: pd.unique(read(part[column])), [column])
-        found = self._gathered(tasks, 0.3, 0.4, "Reading the dates")
+        tasks = self.tasks(lambda part, *_: pd.unique(read(part[column])), [column])
+        found = self.gathered(tasks, 0.3, 0.4, "Reading the dates")
         return np.unique(np.concatenate([values for side in found for values in side]))
 
     def member_sums(self, scoring: Scoring) -> np.ndarray:
         def work(part: pd.DataFrame, side: int, name: str) -> np.ndarray:
             return scoring.scored_with_members(part, name)[1]
 
-        tasks = self._tasks(work, _columns_read(scoring, []))
-        # A forest's tally can be large, so workers add them up.
-        while max(map(len, tasks)) > 2 * _FAN_IN:
-            tasks = [
-                [dask.delayed(sum)(side[at : at + _FAN_IN]) for at in range(0, len(side), _FAN_IN)]
-                for side in tasks
-            ]
-        found = self._gathered(tasks, 0.5, 0.75, "Comparing the model's trees")
+        tasks = self.tasks(work, _columns_read(scoring, []))
+        found = self.gathered(_folded(tasks, sum), 0.5, 0.75, "Comparing the model's trees")
         return np.stack([sum(side) for side in found])
 
-    def measured(
-        self,
-        scoring: Scoring,
-        tree: SubgroupTree,
-        grouped: Callable[[Scored, int], list[Grouped]],
-        groups: int,
-        centre: float,
-        unit: str | None,
-        also: Sequence[str] = (),
-    ) -> Measured:
-        def work(part: pd.DataFrame, side: int, name: str) -> tuple[Any, ...]:
-            scored = scoring.scored(part, name)
-            sums = sum(group_sums(tree, own, groups, centre) for own in grouped(scored, side))
-            filled = [column for column in tree.kinds if len(scored.scores)]
-            facts = {column: column_facts([scored.table[column]]) for column in filled}
-            return sums, facts, scored.unscored, len(scored.scores)
-
-        def units(part: pd.DataFrame, side: int, name: str) -> pd.DataFrame:
-            assert unit is not None
-            parts = grouped(scoring.scored(part, name), side)
-            rows = pd.concat([unit_rows(tree, own, centre, unit) for own in parts])
-            return _keyed_by_text(rows, name)
-
-        columns = _columns_read(scoring, [*tree.kinds, *filter(None, [unit]), *also])
-        found = self._gathered(self._tasks(work, columns), 0.8, 1.0, "Measuring every row")
-        sums, facts, _, scored = zip(*(result for side in found for result in side), strict=True)
-        by_units: tuple[Any, ...] = ()
-        if unit is not None:
-            tasks = [task for side in self._tasks(units, columns) for task in side]
-            by_units = _shuffled_products(tasks, groups, len(tree.conditions))
-        return Measured(
-            Tally(np.sum(sums, axis=0), centre, *by_units),
-            {c: merged_facts([f[c] for f in facts if f], kind) for c, kind in tree.kinds.items()},
-            [sum(result[2] for result in side) for side in found],
-            sum(scored),
-        )
-
-    def _tasks(self, work: Work, columns: Sequence[str] | None = None) -> list[list[Any]]:
+    def tasks(self, work: Work, columns: Sequence[str] | None = None) -> list[list[Any]]:
         shared = dask.delayed(partial(work), traverse=False)  # The model travels once.
         return [
             [
@@ -129,7 +81,7 @@ class Partitions:
             for side, (table, name) in enumerate(zip(self._tables, self._names, strict=True))
         ]
 
-    def _gathered(self, tasks: list[list[Any]], start: float, stop: float, text: str) -> Any:
+    def gathered(self, tasks: list[list[Any]], start: float, stop: float, text: str) -> Any:
         total, done = sum(map(len, tasks)), count(1)
 
         def tick() -> None:
@@ -181,10 +133,89 @@ class DaskRows:
             self._member_sums = self._partitions.member_sums(self._scoring)
         return self._member_sums
 
-    def measured(self, tree: SubgroupTree) -> tuple[Tally, dict[str, ColumnFacts], Sequence[int]]:
+    def passes(self, tree: Subgroups) -> Passes:
         centre = centre_of(self.sides[0])
-        found = self._partitions.measured(self._scoring, tree, _by_side, 2, centre, self._unit)
-        return found.tally, found.facts, found.unscored
+        return DaskPasses(self._partitions, self._scoring, tree, _by_side, centre, self._unit)
+
+
+class DaskPasses:
+    """`Passes` that each score the partitions again. `grouped` needs the columns `also`."""
+
+    census: Census
+
+    def __init__(
+        self,
+        partitions: Partitions,
+        scoring: Scoring,
+        tree: Subgroups,
+        grouped: Callable[[Scored, int], list[Grouped]],
+        centre: float,
+        unit: str | None,
+        also: Sequence[str] = (),
+    ) -> None:
+        self.centre, self.has_units = centre, unit is not None
+        self._partitions, self._scoring, self._tree = partitions, scoring, tree
+        self._grouped, self._unit = grouped, unit
+        self._columns = _columns_read(scoring, [*tree.kinds, *filter(None, [unit]), *also])
+
+    def summed(self, work: Callable[[Coded], Sums]) -> Sums:
+        scoring, tree, grouped, centre = self._scoring, self._tree, self._grouped, self.centre
+        is_first = not hasattr(self, "census")
+
+        def on_partition(part: pd.DataFrame, side: int, name: str) -> Sums:
+            scored = scoring.scored(part, name)
+            sums = added(work(Coded.of(tree, own, centre)) for own in grouped(scored, side))
+            filled = tree.kinds if is_first and len(scored.scores) else ()
+            sums |= {("facts", column): [column_facts([scored.table[column]])] for column in filled}
+            return sums | {("unscored", side): scored.unscored, "scored": len(scored.scores)}
+
+        tasks = _folded(self._partitions.tasks(on_partition, self._columns), added)
+        stage = (0.8, 0.9, "Measuring every row") if is_first else (0.9, 1.0, "Measuring the noise")
+        sums = added(chain.from_iterable(self._partitions.gathered(tasks, *stage)))
+        if is_first:
+            self.census = Census(
+                {
+                    c: merged_facts(sums.get(("facts", c), []), kind)
+                    for c, kind in tree.kinds.items()
+                },
+                [sums["unscored", side] for side in range(len(tasks))],
+                sums["scored"],
+            )
+        return sums
+
+    def summed_by_unit(self, work: Callable[[Coded], Sums]) -> Sums:
+        scoring, tree, grouped, centre = self._scoring, self._tree, self._grouped, self.centre
+        unit = str(self._unit)
+
+        def to_frame(part: pd.DataFrame, side: int, name: str) -> pd.DataFrame:
+            frames = []
+            scored = scoring.scored(part, name)
+            keyed = replace(
+                scored, table=scored.table.assign(**{_KEY: _unit_keys(scored.table[unit], name)})
+            )
+            for own in grouped(keyed, side):
+                coded = Coded.of(tree, own, centre)
+                columns = (own[0].table[_KEY].to_numpy(), *coded[1:4], *coded.codes.T)
+                frames.append(pd.DataFrame({str(at): values for at, values in enumerate(columns)}))
+            return pd.concat(frames, ignore_index=True)
+
+        def on_units(frame: pd.DataFrame) -> Sums:
+            keys, scores, weights, groups, *codes = (np.array(frame[name]) for name in frame)
+            return work(Coded(np.stack(codes, axis=1), scores, weights, groups, renumbered(keys)))
+
+        tasks = list(chain.from_iterable(self._partitions.tasks(to_frame, self._columns)))
+        rows = dd.from_delayed(tasks, verify_meta=False).shuffle("0", ignore_index=True)
+        return added(dask.compute(*map(dask.delayed(on_units), rows.to_delayed())))
+
+
+def _folded(tasks: list[list[Any]], add: Callable[[Any], Any]) -> list[list[Any]]:
+    """Sums can be large, so workers add them up until few are left."""
+    while max(map(len, tasks)) > 2 * _FAN_IN:
+        tasks = [
+            [dask.delayed(add)(side[at : at + _FAN_IN]) for at in range(0, len(side), _FAN_IN)]
+            for side in tasks
+        ]
+    return tasks
 
 
 def _call(work: Work, part: pd.DataFrame, side: int, name: str) -> Any:
@@ -207,19 +238,9 @@ def _joined(parts: Sequence[pd.DataFrame]) -> pd.DataFrame:
     return pd.concat([part for part in parts if len(part)] or parts[:1], ignore_index=True)
 
 
-def _keyed_by_text(rows: pd.DataFrame, name: str) -> pd.DataFrame:
-    """One spelling of a unit on every worker, whatever its type there; and a row per cell."""
-    codes, values = pd.factorize(rows["unit"])
+def _unit_keys(units: pd.Series, name: str) -> np.ndarray:
+    """One number for a unit on every worker, whatever its type there."""
+    codes, values = pd.factorize(units)
     keys = np.array([*(f"={as_label(value)}" for value in values), ""], object)[codes]
     keys[codes < 0] = [f"{name} {row}" for row in np.flatnonzero(codes < 0)]
-    rows = rows.assign(unit=pd.array(keys, dtype="str"))
-    return rows.groupby(["unit", "cell"], as_index=False, sort=False).sum()
-
-
-def _shuffled_products(tasks: list[Any], groups: int, nodes: int) -> tuple[Any, np.ndarray]:
-    """`unit_products`, once each unit's rows are on one worker."""
-    gram = partial(unit_products, groups=groups, nodes=nodes)
-    meta = {"unit": "str", "cell": np.int64, "w": np.float64, "wf": np.float64}
-    rows = dd.from_delayed(tasks, meta=meta, verify_meta=False).shuffle("unit", ignore_index=True)
-    grams, counts = zip(*dask.compute(*map(dask.delayed(gram), rows.to_delayed())), strict=True)
-    return sum(grams), np.sum(counts, axis=0)
+    return pd.util.hash_array(keys)

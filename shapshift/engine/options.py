@@ -6,7 +6,7 @@ from numbers import Integral
 from typing import Any
 
 from shapshift.errors import ShapShiftError
-from shapshift.subgroups.tree import SubgroupTree
+from shapshift.subgroups.base import Subgroups
 from shapshift.tables.columns import as_label
 from shapshift.tables.conditions import Condition
 from shapshift.tables.roles import SetAside
@@ -63,7 +63,7 @@ class Route:
     max_leaves: int | None = None
     member: int | None = None  # one of an ensemble's trees, in place of the best
     first_split: str | Condition | None = None  # a column, or a condition or its text
-    tree: SubgroupTree | None = None
+    tree: Subgroups | None = None
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:
@@ -74,7 +74,7 @@ class Route:
             _require_whole("max_leaves", self.max_leaves, 1)
         if self.member is not None:
             _require_whole("member", self.member, 0)
-        if not isinstance(self.tree, SubgroupTree | None):
+        if not isinstance(self.tree, Subgroups | None):
             raise ShapShiftError(
                 f"tree must be an earlier explanation's .tree, not a {type(self.tree).__name__}."
             )

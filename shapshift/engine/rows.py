@@ -1,18 +1,19 @@
 """The two sides' rows, behind what an analysis needs of them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Protocol
 
 import numpy as np
 import pandas as pd
 
+from shapshift.engine.coded import Census, Coded, Grouped, Passes, Sums, added, centre_of
 from shapshift.engine.scoring import Scoring, require_rows
-from shapshift.engine.tallying import centre_of, tally_tree
-from shapshift.results.figures import Tally
-from shapshift.subgroups.sample import Scored
-from shapshift.subgroups.tree import SubgroupTree
+from shapshift.subgroups.base import Subgroups
+from shapshift.subgroups.sample import Scored, unit_codes
 from shapshift.tables.facts import ColumnFacts, column_facts
-from shapshift.trees.jit import in_parallel
+from shapshift.trees.jit import THREADS, in_parallel
+
+_CHUNK_ROWS = 131_072
 
 
 class Rows(Protocol):
@@ -23,8 +24,8 @@ class Rows(Protocol):
     def member_sums(self) -> np.ndarray:
         """W and WF over every row: `(2 sides, the nodes of all the model's trees, 2)`."""
 
-    def measured(self, tree: SubgroupTree) -> tuple[Tally, dict[str, ColumnFacts], Sequence[int]]:
-        """Over every row: a tree's tally, its columns' facts, and each side's unscored rows."""
+    def passes(self, tree: Subgroups) -> Passes:
+        """Over every row, with P as group 0 and Q as group 1."""
 
 
 class LocalRows:
@@ -62,10 +63,46 @@ class LocalRows:
             self._member_sums = np.stack([self._scoring.member_sums(side) for side in self.sides])
         return self._member_sums
 
-    def measured(self, tree: SubgroupTree) -> tuple[Tally, dict[str, ColumnFacts], Sequence[int]]:
+    def passes(self, tree: Subgroups) -> Passes:
         parts = [(side, group) for group, side in enumerate(self.sides)]
-        tally = tally_tree(tree, parts, 2, centre_of(self.sides[0]), self._unit)
-        return tally, facts_of(tree.kinds, self.sides), [side.unscored for side in self.sides]
+        return LocalPasses(tree, self.sides, parts, self._unit)
+
+
+class LocalPasses:
+    """`Passes` over `parts`, which are the rows of `sides` in their groups."""
+
+    def __init__(
+        self, tree: Subgroups, sides: Sequence[Scored], parts: Sequence[Grouped], unit: str | None
+    ) -> None:
+        self.centre, self.has_units = centre_of(sides[0]), unit is not None
+        unscored, scored = [side.unscored for side in sides], sum(len(s.scores) for s in sides)
+        self.census = Census(facts_of(tree.kinds, sides), unscored, scored)
+        self._unit_columns = [side.table[unit] for side, _ in parts if unit is not None]
+
+        def coded(chunk: tuple[Grouped, slice]) -> Coded:
+            (side, group), rows = chunk
+            own = Scored(side.table.iloc[rows], side.scores[rows], side.weights[rows])
+            return Coded.of(
+                tree, (own, np.broadcast_to(group, len(side.scores))[rows]), self.centre
+            )
+
+        chunks = [
+            (part, slice(start, start + _CHUNK_ROWS))
+            for part in parts
+            for start in range(0, max(len(part[0].scores), 1), _CHUNK_ROWS)
+        ]
+        self._chunks = in_parallel(coded, chunks)
+
+    def summed(self, work: Callable[[Coded], Sums]) -> Sums:
+        # A few chunks at a time, since their sums can be large.
+        total: Sums = {}
+        for first in range(0, len(self._chunks), THREADS):
+            total = added([total, *in_parallel(work, self._chunks[first : first + THREADS])])
+        return total
+
+    def summed_by_unit(self, work: Callable[[Coded], Sums]) -> Sums:
+        units = np.concatenate(unit_codes(self._unit_columns)[0])
+        return work(Coded.joined(self._chunks)._replace(units=units))
 
 
 def facts_of(columns: Iterable[str], sides: Sequence[Scored]) -> dict[str, ColumnFacts]:

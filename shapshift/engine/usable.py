@@ -1,5 +1,6 @@
 """Which columns may define subgroups, and what to say of the others."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,10 +10,12 @@ from shapshift.engine.options import Options
 from shapshift.errors import ShapShiftError
 from shapshift.models.base import Model
 from shapshift.results.phrases import listed
-from shapshift.tables.columns import Kind
+from shapshift.tables.columns import Kind, kind_of
 from shapshift.tables.facts import shared_kind
 from shapshift.tables.frames import require_columns
 from shapshift.tables.roles import SetAside, screen_columns
+
+_TIME_NAME = re.compile(r"year|quarter|month|week|day|date|time|period|batch|wave", re.I)
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,7 @@ class Usable:
     in_members: frozenset[str] | None  # those that the model's own trees may; None for any
     set_aside: tuple[SetAside, ...]
     notes: tuple[str, ...]
+    are_periods: bool  # as in `Setting`
 
     def require_some(self) -> None:
         if not self.kinds:
@@ -57,10 +61,19 @@ def usable_columns(
         suspects = [name for name in columns if name not in options.keep]
         found = screen_columns(p, q, suspects, options.split_on)
     aside = {a.column: a for a in found}
+    dividing = {*options.split_on, *(a.column for a in found if a.reason == "split")}
+    dividing &= set(p.columns)
     is_limited = options.features is not None or bool(options.exclude)
     return Usable(
         kinds={name: shared_kind([p[name], q[name]]) for name in columns if name not in aside},
         in_members=frozenset(columns) if is_limited else None,
         set_aside=(*found, *(a for a in options.set_aside if a.column not in columns)),
         notes=tuple(notes),
+        are_periods=not dividing or any(_tells_time(p[name]) for name in dividing),
     )
+
+
+def _tells_time(column: pd.Series) -> bool:
+    """Only the wording hangs on this: "rose" and "fell", or "higher" and "lower"."""
+    has_years = column.head(100).astype("str").str.match(r"(19|20)\d\d\b").all()
+    return kind_of(column) == "date" or bool(has_years or _TIME_NAME.search(str(column.name)))

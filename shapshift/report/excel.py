@@ -11,6 +11,7 @@ from shapshift.report.privacy import Discreet
 from shapshift.report.settings import settings
 from shapshift.results.finding import Finding
 from shapshift.results.scale import Scale
+from shapshift.results.story import story
 
 _SHARE, _COUNT = "0.0%", "#,##0"
 _LINE_HEIGHT = 15  # points
@@ -70,9 +71,10 @@ def excel_report(finding: Finding) -> bytes:
     ]
     _summary(workbook, finding, level, change, unit)
     factors = finding.folded_factors
+    whole = factors["feature"].where(factors["kind"] == "column").map(names.column, "ignore")
     workbook.table(
         "Factors",
-        factors.assign(clear=factors["clear"].map({True: "yes", False: "no"})),
+        factors.assign(clear=factors["clear"].map({True: "yes", False: "no"}), whole=whole),
         [
             _Column("given", "Among", 44),
             _Column("condition", "The share where", 36),
@@ -82,6 +84,7 @@ def excel_report(finding: Finding) -> bytes:
             _Column("high", "95% interval, high", 14, change),
             _Column("clear", "Clear of noise", 10),
             _Column("node", "Node", 8, "0"),
+            _Column("whole", "For the whole column", 22),
         ],
     )
     workbook.table(
@@ -111,7 +114,8 @@ def _summary(workbook: _Workbook, finding: Discreet, level: str, change: str, un
     sheet, names = workbook.sheet("Summary"), finding.names
     sheet.set_column(0, 0, 90)
     sheet.set_column(1, 1, 16)
-    for row, sentence in enumerate(finding.sentences):
+    sentences = story(finding)
+    for row, sentence in enumerate(sentences):
         workbook.put(sheet, row, 0, sentence.text, bold=sentence.role == "factor")
         sheet.set_row(row, _LINE_HEIGHT * (len(sentence.text) // 85 + 1) + 4)
     figures = [
@@ -125,7 +129,7 @@ def _summary(workbook: _Workbook, finding: Discreet, level: str, change: str, un
         ('p-value of "the mean did not move"', finding.p_value, "0.000"),
     ]
     line = {"top": 1, "top_color": "#D9DEE5"}
-    for row, (label, value, number_format) in enumerate(figures, len(finding.sentences) + 1):
+    for row, (label, value, number_format) in enumerate(figures, len(sentences) + 1):
         workbook.put(sheet, row, 0, label, **line)
         workbook.put(sheet, row, 1, value, **line, num_format=number_format)
 

@@ -2,7 +2,6 @@
 
 import json
 import math
-from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -12,20 +11,19 @@ from plotly.graph_objects import Figure
 from plotly.offline import get_plotlyjs
 
 from shapshift.charts import style
-from shapshift.charts.checks import bystander_chart, unseen_chart
-from shapshift.charts.factors import NOT_CLEAR, interval
+from shapshift.charts.bands import band_chart
+from shapshift.charts.checks import bystander_chart, repeat_chart
+from shapshift.charts.factors import NOT_CLEAR, factor_detail, interval
 from shapshift.charts.tree_diagram import tree_diagram
-from shapshift.charts.waterfall import waterfall
+from shapshift.charts.waterfall import small_factors, waterfall
 from shapshift.report.privacy import LEAST_ROWS, Discreet
 from shapshift.report.settings import settings
-from shapshift.results.checks import Checks, LoneChange, verdict
+from shapshift.results.checks import Checks, verdict
 from shapshift.results.faithfulness import faithfulness
-from shapshift.results.figures import FALSE_ALARMS
 from shapshift.results.finding import Finding
 from shapshift.results.phrases import Phrases
 from shapshift.results.scale import write_shares
-from shapshift.results.story import story
-from shapshift.tables.conditions import Condition, Membership
+from shapshift.results.story import leading_factors, story
 from shapshift.tables.writing import counted
 
 _MOST_LINES = 30  # of a table; the workbook has them all
@@ -35,12 +33,18 @@ _NOTEBOOK_BARS = 8
 def html_report(finding: Finding, checks: Checks | None) -> str:
     agreement = faithfulness(finding).correlation
     finding = Discreet.of(finding)
-    charts = {"waterfall": waterfall(finding, least_rows=LEAST_ROWS)}
-    if not (finding.tree.is_leaf[0] or finding.is_small[0]):
-        charts["tree"] = tree_diagram(finding, least_rows=LEAST_ROWS)
-    checks = checks and _discreet_checks(finding, checks)
-    if checks and checks.unseen:
-        charts["unseen"] = unseen_chart(finding, checks.unseen)
+    checks = checks and finding.checks_to_show(checks)
+    named = [factor for factor in finding.records if not finding.withholds(factor)]
+    columns = [own for own in leading_factors(finding) if own.bands and not finding.withholds(own)]
+    opens = len(small_factors(finding)) - len(small_factors(finding, opened=True))
+    charts = {"waterfall": waterfall(finding)}
+    charts |= {f"bands{factor.node}": band_chart(finding, factor) for factor in columns}
+    if opens:
+        charts["opened"] = waterfall(finding, opened=True)
+    if named:
+        charts["tree"] = tree_diagram(finding)
+    if checks and checks.unseen and checks.unseen.repeats:
+        charts["repeats"] = repeat_chart(finding, checks.unseen)
     if checks and checks.bystanders:
         charts["bystanders"] = bystander_chart(finding, checks)
     leaves = finding.folded_leaves.sort_values("value", key=abs, ascending=False, kind="stable")
@@ -48,11 +52,13 @@ def html_report(finding: Finding, checks: Checks | None) -> str:
     return _render(
         "report.html",
         finding,
-        sentences=finding.sentences,
-        has_moved=finding.p_value < FALSE_ALARMS,
         shift_margin=finding.scale.amount(margin) if math.isfinite(margin) else None,
         charts={name: _for_page(figure) for name, figure in charts.items()},
-        factors=_lines(finding.folded_factors),
+        opens=opens,
+        columns=columns,
+        factors=[factor.grown for factor in named[:_MOST_LINES]],
+        more_factors=named[_MOST_LINES:],
+        withheld=[factor for factor in finding.records if finding.withholds(factor)],
         leaves=_lines(leaves),
         checks=checks,
         check_phrases=checks and Phrases(checks.facts, finding.names),
@@ -65,50 +71,32 @@ def html_report(finding: Finding, checks: Checks | None) -> str:
 
 def notebook_html(finding: Finding) -> str:
     """With no script, so that it is small, and shows wherever the notebook is viewed."""
-    values, nodes = finding.figures.value, finding.ranked[:_NOTEBOOK_BARS].tolist()
-    steps = [{"node": node, "value": values[node]} for node in nodes]
-    if len(others := finding.ranked[_NOTEBOOK_BARS:]):
-        steps.append({"title": counted(len(others), "other factor"), "value": values[others].sum()})
-    steps.append({"title": "Unexplained", "value": finding.unexplained})
+    steps: list[dict[str, Any]] = [
+        {"factor": factor.grown, "value": factor.value, "shown": factor.shown}
+        for factor in finding.records[:_NOTEBOOK_BARS]
+    ]
+    if others := finding.records[_NOTEBOOK_BARS:]:
+        value, shown = sum(own.value for own in others), sum(own.shown for own in others)
+        steps.append(
+            {"title": counted(len(others), "smaller factor"), "value": value, "shown": shown}
+        )
+    steps.append(
+        {"title": "Unexplained", "value": finding.unexplained, "shown": finding.shown_unexplained}
+    )
     ends = np.cumsum([finding.mean_p, *(step["value"] for step in steps)])
-    noise = finding.figures.shift_margin if finding.p_value >= FALSE_ALARMS else 0
+    noise = 0 if finding.has_moved else finding.figures.shift_margin
     low, high = style.padded_range([*ends, ends[0] - noise, ends[0] + noise])
     places = (100 * (ends - low) / (high - low)).round(2).tolist()
-    return _render("notebook.html", finding, sentences=story(finding), steps=steps, places=places)
-
-
-def _discreet_checks(finding: Discreet, checks: Checks) -> Checks:
-    def names_few(condition: Condition, rows: float) -> bool:
-        count = len(condition.labels) if isinstance(condition, Membership) else 1
-        return rows < LEAST_ROWS * count
-
-    rows = finding.figures.rows
-    twins = (
-        twin
-        for twin in checks.twins
-        if not finding.is_small[twin.node]
-        and not names_few(twin.condition, rows[:, twin.node].sum())
-    )
-
-    def is_safe(change: LoneChange) -> bool:
-        return not names_few(change.condition, rows[:, 0] @ [change.p, change.q])
-
-    return replace(
-        checks,
-        twins=tuple(twins),
-        bystanders=tuple(filter(is_safe, checks.bystanders)),
-        rival=checks.rival if checks.rival and is_safe(checks.rival) else None,
-    )
+    return _render("notebook.html", finding, steps=steps, places=places)
 
 
 def _lines(table: Any) -> dict[str, Any]:
     """The first rows, then the line of small subgroups, which is the one without a node."""
     named, folded = table[table["node"].notna()], table[table["node"].isna()]
     return {
-        "named": named[:_MOST_LINES].to_dict("records"),
+        "shown": named[:_MOST_LINES].to_dict("records") + folded.to_dict("records"),
         "more": len(named[_MOST_LINES:]),
         "more_value": named["value"][_MOST_LINES:].sum(),
-        "folded": folded.to_dict("records"),
     }
 
 
@@ -119,7 +107,7 @@ def _for_page(figure: Figure) -> dict[str, Any]:
 
 def _render(template: str, finding: Finding, **values: Any) -> str:
     shared = {"finding": finding, "names": finding.names, "scale": finding.scale}
-    return _templates().get_template(template).render(**shared, **values)
+    return _templates().get_template(template).render(**shared, sentences=story(finding), **values)
 
 
 @cache
@@ -135,6 +123,7 @@ def _templates() -> Environment:
         style=style,
         counted=counted,
         interval=interval,
+        detail=factor_detail,
         shares=write_shares,
         LEAST_ROWS=LEAST_ROWS,
         NOT_CLEAR=NOT_CLEAR,

@@ -1,17 +1,18 @@
 """What a report that gets passed around may say: nothing about fewer than ten rows."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from shapshift.results.checks import Checks, LoneChange
+from shapshift.results.factors import Factor, Subgroup
 from shapshift.results.finding import Finding
 from shapshift.results.phrases import Phrases
-from shapshift.results.story import Sentence, story
 from shapshift.tables.columns import Label
-from shapshift.tables.conditions import Membership
+from shapshift.tables.conditions import Condition, Membership
 from shapshift.tables.writing import counted
 
 LEAST_ROWS = 10
@@ -30,7 +31,7 @@ class _DiscreetPhrases(Phrases):
 
 
 class Discreet(Finding):
-    """A finding whose words and tables leave out small subgroups, and labels that name a row."""
+    """A finding that leaves out small subgroups, and labels that name a row."""
 
     @staticmethod
     def of(finding: Finding) -> "Discreet":
@@ -40,22 +41,19 @@ class Discreet(Finding):
         mean[:, 1:][finding.figures.rows[:, 1:] < LEAST_ROWS] = np.nan
         return replace(Discreet(**own), figures=replace(finding.figures, mean=mean))
 
-    @cached_property
-    def is_small(self) -> np.ndarray:
-        """Per node: it has too few rows, or splits off a subgroup that has."""
-        tree, few = self.tree, self.figures.rows.sum(0) < LEAST_ROWS
-        return few | (~tree.is_leaf & (few[tree.left] | few[tree.right]))
+    def withholds(self, rows: Factor | Subgroup) -> bool:
+        """A factor is withheld if it splits off a subgroup that is."""
+        parts = (rows.meeting, rows.rest) if isinstance(rows, Factor) else (rows,)
+        return min(sum(part.rows) for part in parts) < LEAST_ROWS
 
     @cached_property
     def phrases(self) -> Phrases:
         """A split on an identifier lists values that each stand for a few rows, or one unit."""
         rare: dict[str, set[Label]] = {}
         common: dict[str, set[Label]] = {}
-        for node, test in enumerate(self.tree.conditions):
+        for test, rows in self._rows_meeting():
             if isinstance(test, Membership):
-                rows = self.figures.rows[:, self.tree.right[node] if test.outside else node + 1]
-                has_many = self.facts[test.column].labels is None
-                is_rare = has_many and rows.sum() < LEAST_ROWS * len(test.labels)
+                is_rare = self.facts[test.column].labels is None and _are_few(test, rows)
                 is_rare |= test.column == self.setting.options.get("unit")
                 # One of several labels may be rare, though they are common on average.
                 if is_rare or len(test.labels) == 1:
@@ -63,21 +61,29 @@ class Discreet(Finding):
         withheld = {column: own - common.get(column, set()) for column, own in rare.items()}
         return _DiscreetPhrases(self.facts, self.names, withheld)
 
-    @cached_property
-    def sentences(self) -> list[Sentence]:
-        told = []
-        for sentence in story(self):
-            if sentence.node is None or not self.is_small[sentence.node]:
-                told.append(sentence)
-            elif sentence.role == "factor":
-                value = self.scale.change(self.figures.value[sentence.node])
-                told.append(Sentence("factor", f"A subgroup of {SMALL} accounts for {value}."))
-        return told
+    def checks_to_show(self, checks: Checks) -> Checks:
+        rows = self.figures.rows[:, 0]
+
+        def is_safe(change: LoneChange) -> bool:
+            return not _are_few(change.condition, rows @ [change.p, change.q])
+
+        factors = [self.factor(twin.node) for twin in checks.twins]
+        twins = (
+            twin
+            for twin, factor in zip(checks.twins, factors, strict=True)
+            if not self.withholds(factor) and not _are_few(twin.condition, sum(factor.given.rows))
+        )
+        return replace(
+            checks,
+            twins=tuple(twins),
+            bystanders=tuple(filter(is_safe, checks.bystanders)),
+            rival=checks.rival if checks.rival and is_safe(checks.rival) else None,
+        )
 
     @cached_property
     def folded_factors(self) -> pd.DataFrame:
         """`factors`, with a last row, which has no node, for those of small subgroups."""
-        is_small = self.is_small[self.factors["node"]]
+        is_small = np.array([*map(self.withholds, self.records)], np.bool_)
         line = {
             "given": f"subgroups of {SMALL}",
             "condition": f"{counted(is_small.sum(), 'factor')}, combined",
@@ -91,10 +97,28 @@ class Discreet(Finding):
         """The same for `leaves`, with their counts of rows."""
         rows_p, rows_q = self.figures.rows[:, self.leaves["node"]]
         leaves = self.leaves.assign(rows_p=rows_p, rows_q=rows_q)
-        is_small = self.is_small[leaves["node"]]
+        is_small = np.array([self.withholds(self.subgroups[node]) for node in leaves["node"]])
         sums = {c: leaves[c][is_small].sum() for c in ("p", "q", "value", "rows_p", "rows_q")}
         name = f"{counted(is_small.sum(), 'subgroup')} of {SMALL}, combined"
         return _folded(leaves, is_small, {"subgroup": name, **sums})
+
+    def _rows_meeting(self) -> Iterator[tuple[Condition, int]]:
+        """Each condition, with how many rows are known to hold the labels that it lists."""
+        for factor in self.records:
+            is_outside = getattr(factor.condition, "outside", False)
+            yield factor.condition, sum((factor.rest if is_outside else factor.meeting).rows)
+            if self.tree is not self.tree.partition:  # A tree's contexts are factors themselves.
+                inside = sum(factor.given.rows)
+                for condition in factor.given.conditions:
+                    is_outside = getattr(condition, "outside", False)
+                    yield (
+                        condition,
+                        self.figures.rows[:, 0].sum() - inside if is_outside else inside,
+                    )
+
+
+def _are_few(condition: Condition, rows: float) -> bool:
+    return rows < LEAST_ROWS * (len(condition.labels) if isinstance(condition, Membership) else 1)
 
 
 def _folded(table: pd.DataFrame, is_small: np.ndarray, line: dict[str, object]) -> pd.DataFrame:

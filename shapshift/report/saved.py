@@ -12,19 +12,24 @@ import pandas as pd
 
 from shapshift.errors import ShapShiftError
 from shapshift.report.json_values import Entry, plain, write_label
-from shapshift.results.checks import Checks, LoneChange, Twin, Unseen
+from shapshift.report.saved_subgroups import (
+    read_condition,
+    read_subgroups,
+    write_condition,
+    write_subgroups,
+)
+from shapshift.results.checks import Checks, LoneChange, Repeat, Unseen
 from shapshift.results.figures import Figures
 from shapshift.results.finding import Finding, Setting
 from shapshift.results.names import Names
 from shapshift.results.story import summary
-from shapshift.subgroups.tree import SubgroupTree
+from shapshift.subgroups.base import OtherReading, Subgroups, Twin
 from shapshift.tables.columns import Kind
-from shapshift.tables.conditions import Condition, Membership, Threshold
 from shapshift.tables.facts import ColumnFacts
 from shapshift.tables.roles import Reason, SetAside
 
 FORMAT = "shapshift-explanation"
-VERSION = 1
+VERSION = 2
 
 _SIDES = ("p", "q")
 _MEMBER_COLUMNS = {
@@ -60,6 +65,7 @@ def to_json(finding: Finding, checks: Checks | None) -> str:
         ],
         "unscored": dict(zip(_SIDES, setting.unscored, strict=True)),
         "notes": setting.notes,
+        "are_periods": setting.are_periods,
         "names": {
             "p": str(names.p),
             "q": str(names.q),
@@ -69,10 +75,16 @@ def to_json(finding: Finding, checks: Checks | None) -> str:
             "labels": names.labels,
         },
         "columns": _write_facts(finding.facts),
-        "tree": {
-            "kinds": tree.kinds,
-            "nodes": [c and _write_condition(c) for c in tree.conditions],
-        },
+        "tree": write_subgroups(tree),
+        "twins": [*map(_write_twin, finding.twins)],
+        "readings": [
+            {
+                "node": r.node,
+                "given": [*map(write_condition, r.given)],
+                "condition": write_condition(r.condition),
+            }
+            for r in finding.readings
+        ],
         "figures": _write_figures(finding.figures),
         "trees": None
         if finding.trees is None
@@ -99,12 +111,30 @@ def from_json(data: bytes) -> tuple[Finding, Checks | None]:
             f"This explanation is in format version {version}, and this ShapShift reads up to "
             f"version {VERSION}. Upgrade ShapShift to open it."
         )
+    if version < 2:
+        root = _from_version_1(root)
     finding = _read_finding(root)
     return finding, root["checks"].optional(lambda entry: _read_checks(entry, finding.tree))
 
 
+def _from_version_1(root: Entry) -> Entry:
+    """Version 2 only added keys."""
+
+    def with_keys(entry: Entry, **more: Any) -> dict[str, Any]:
+        return entry.mapping(lambda own: own.value) | more
+
+    def checks(entry: Entry) -> dict[str, Any]:
+        return with_keys(
+            entry, unseen=entry["unseen"].optional(lambda own: with_keys(own, repeats=[]))
+        )
+
+    tree = with_keys(root["tree"], factors=None)
+    added = {"twins": [], "readings": [], "are_periods": True}
+    return Entry(with_keys(root, tree=tree, checks=root["checks"].optional(checks), **added))
+
+
 def _read_finding(root: Entry) -> Finding:
-    tree, names = _read_tree(root["tree"]), root["names"]
+    tree, names = read_subgroups(root["tree"]), root["names"]
     facts = _read_facts(root["columns"])
     root["columns"].require(set(facts) >= set(tree.kinds), "lacks a column of the tree")
     setting = Setting(
@@ -122,6 +152,7 @@ def _read_finding(root: Entry) -> Finding:
         ),
         unscored=(root["unscored"]["p"].count(), root["unscored"]["q"].count()),
         notes=root["notes"].each(Entry.text),
+        are_periods=root["are_periods"].flag(),
     )
     return Finding(
         tree=tree,
@@ -131,6 +162,14 @@ def _read_finding(root: Entry) -> Finding:
         method=root["method"].text(),
         member=root["member"].optional(Entry.count),
         trees=root["trees"].optional(_read_members),
+        twins=root["twins"].each(lambda own: _read_twin(own, tree, facts)),
+        readings=root["readings"].each(
+            lambda own: OtherReading(
+                own["node"].one_of(tree.factor_nodes.tolist()),
+                own["given"].each(lambda condition: read_condition(condition, facts)),
+                read_condition(own["condition"], facts),
+            )
+        ),
         names=Names(
             p=names["p"].text(),
             q=names["q"].text(),
@@ -145,43 +184,6 @@ def _read_finding(root: Entry) -> Finding:
 def _read_members(entry: Entry) -> pd.DataFrame:
     rows = entry.each(lambda row: [read(row[name]) for name, read in _MEMBER_COLUMNS.items()])
     return pd.DataFrame(list(rows), columns=list(_MEMBER_COLUMNS))
-
-
-def _read_tree(entry: Entry) -> SubgroupTree:
-    kinds = entry["kinds"].mapping(lambda kind: kind.one_of(get_args(Kind)))
-    nodes = entry["nodes"].each(lambda node: node.optional(lambda c: _read_condition(c, kinds)))
-    # Each split opens one more branch and each leaf closes one; the last leaf closes the last.
-    still_open = np.cumsum([1, *(-1 if node is None else 1 for node in nodes)])
-    entry["nodes"].require(still_open[-1] == 0 and still_open[:-1].all(), "is not a whole tree")
-    return SubgroupTree(nodes, kinds)
-
-
-def _write_condition(condition: Condition) -> dict[str, Any]:
-    own: dict[str, Any]
-    if isinstance(condition, Membership):
-        own = {
-            "test": "not in" if condition.outside else "in",
-            "labels": [*map(write_label, condition.labels)],
-        }
-    else:
-        own = {
-            "test": ">" if condition.above else "<=",
-            "limit": condition.limit,
-            "shown": condition.shown,
-            "stand_in": condition.stand_in,
-        }
-    return {"column": condition.column, **own, "missing": condition.missing}
-
-
-def _read_condition(entry: Entry, columns: Mapping[str, Any]) -> Condition:
-    column, missing = entry["column"].one_of(columns), entry["missing"].flag()
-    test = entry["test"].one_of(("<=", ">", "in", "not in"))
-    if test.endswith("in"):
-        return Membership(column, entry["labels"].each(Entry.label), test == "not in", missing)
-    limit = entry["limit"].number()
-    entry["limit"].require(not np.isnan(limit), "is not a number")
-    stand_in, shown = (entry[key].optional(Entry.number) for key in ("stand_in", "shown"))
-    return Threshold(column, limit, test == ">", missing, stand_in, shown)
 
 
 def _write_facts(facts: Mapping[str, ColumnFacts]) -> dict[str, Any]:
@@ -236,7 +238,7 @@ def _write_figures(figures: Figures) -> dict[str, Any]:
     }
 
 
-def _read_figures(entry: Entry, tree: SubgroupTree) -> Figures:
+def _read_figures(entry: Entry, tree: Subgroups) -> Figures:
     nodes = entry["nodes"].each(lambda node: node)
     entry["nodes"].require(len(nodes) == len(tree.conditions), "does not match the tree")
 
@@ -256,7 +258,7 @@ def _read_figures(entry: Entry, tree: SubgroupTree) -> Figures:
     )
     is_finite = np.isfinite([*figures.value, *figures.mean[:, 0], *figures.reach.flat]).all()
     entry["nodes"].require(is_finite, "lacks a value, a share or a mean")
-    entry["nodes"].require(not figures.clear[tree.is_leaf].any(), "calls a leaf clear")
+    entry["nodes"].require(not figures.clear[tree.left < 0].any(), "calls a leaf clear")
     # Loose enough for Kernel SHAP's estimates, and for a mean far larger than its shift.
     slack = 1e-6 * np.abs(figures.value).sum() + 1e-9 * np.nanmax(np.abs(figures.mean))
     adds_up = abs(figures.value.sum() - figures.shift) <= slack
@@ -275,47 +277,60 @@ def _write_checks(checks: Checks) -> dict[str, Any]:
             "gross": unseen.gross,
             "noise": unseen.noise,
             "top_holds": unseen.top_holds,
+            "repeats": [
+                {"node": r.node, "values": r.values, "holds": r.holds} for r in unseen.repeats
+            ],
             "figures": unseen.figures and _write_figures(unseen.figures),
         },
         "bystanders": list(map(_write_change, checks.bystanders)),
         "rival": checks.rival and _write_change(checks.rival),
-        "twins": [
-            {"node": t.node, "condition": _write_condition(t.condition), "agreement": t.agreement}
-            for t in checks.twins
-        ],
+        "twins": [*map(_write_twin, checks.twins)],
         "columns": _write_facts(checks.facts),
     }
 
 
+def _write_twin(twin: Twin) -> dict[str, Any]:
+    condition = write_condition(twin.condition)
+    return {"node": twin.node, "condition": condition, "agreement": twin.agreement}
+
+
+def _read_twin(entry: Entry, tree: Subgroups, facts: Mapping[str, ColumnFacts]) -> Twin:
+    node, condition = (
+        entry["node"].one_of(tree.factor_nodes.tolist()),
+        read_condition(entry["condition"], facts),
+    )
+    return Twin(node, condition, entry["agreement"].number())
+
+
 def _write_change(change: LoneChange) -> dict[str, Any]:
-    condition = _write_condition(change.condition)
+    condition = write_condition(change.condition)
     return {"condition": condition, "p": change.p, "q": change.q, "effect": change.effect}
 
 
-def _read_checks(entry: Entry, tree: SubgroupTree) -> Checks:
-    facts, splits = _read_facts(entry["columns"]), np.flatnonzero(~tree.is_leaf).tolist()
+def _read_checks(entry: Entry, tree: Subgroups) -> Checks:
+    facts = _read_facts(entry["columns"])
+
+    def repeat(own: Entry) -> Repeat:
+        values = own["values"].each(Entry.number)
+        own["values"].require(len(values) == 2 and np.isfinite(values).all(), "is not two numbers")
+        return Repeat(own["node"].one_of(tree.factor_nodes.tolist()), values, own["holds"].flag())
+
     unseen = entry["unseen"].optional(
         lambda own: Unseen(
-            repeated=own["repeated"].flag(),
             rows=own["rows"].count(),
             net=own["net"].number(),
             gross=own["gross"].number(),
             noise=own["noise"].number(),
             top_holds=own["top_holds"].optional(Entry.flag),
+            repeats=own["repeats"].each(repeat),
             figures=own["figures"].optional(lambda figures: _read_figures(figures, tree)),
         )
     )
 
     def change(own: Entry) -> LoneChange:
         figures = (own[key].number() for key in ("p", "q", "effect"))
-        return LoneChange(_read_condition(own["condition"], facts), *figures)
+        return LoneChange(read_condition(own["condition"], facts), *figures)
 
     bystanders, rival = entry["bystanders"].each(change), entry["rival"].optional(change)
-    twins = entry["twins"].each(
-        lambda own: Twin(
-            own["node"].one_of(splits),
-            _read_condition(own["condition"], facts),
-            own["agreement"].number(),
-        )
-    )
+    twins = entry["twins"].each(lambda own: _read_twin(own, tree, facts))
     return Checks(unseen, bystanders, twins, facts, rival)

@@ -5,7 +5,7 @@ from shapshift.results.story import why_set_aside
 from shapshift.tables.writing import counted
 
 _METHODS = {
-    "search": "A search for the subgroups whose share changed",
+    "search": "A search for the columns and the subgroups' shares that changed",
     "tree": "The model's own tree",
     "ensemble": "The model's tree that leaves the least unexplained",
     "pruned": "The model's own tree, cut down",
@@ -41,7 +41,7 @@ def settings(finding: Finding) -> list[tuple[str, str]]:
         ("Model", setting.model),
         ("Explained", finding.output_name),
         ("Subgroups from", _METHODS.get(finding.method, finding.method) + member),
-        ("Subgroups", f"{finding.tree.leaf_count:,}"),
+        ("Factors", f"{len(finding.ranked):,}"),
     ]
     for option, label in _OPTIONS.items():
         if option in setting.options:

@@ -17,7 +17,7 @@ def subgroup_sql(finding: Finding, node: int) -> tuple[str, str]:
     """The rows that reach a node, and those of them that meet its condition; at a leaf, all."""
     tree = finding.tree
     tree.require_node(node)
-    given, own = tree.path(node), tree.conditions[node]
+    given, own = list(tree.paths[node]), tree.conditions[node]
     return _all_of(given, finding), _all_of([*given, own] if own else given, finding)
 
 

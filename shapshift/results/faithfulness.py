@@ -21,7 +21,7 @@ class Faithfulness:
 
     effects: np.ndarray  # per factor in `finding.ranked`: what changing it alone does to the mean
     correlation: float  # R-Faithfulness; NaN with fewer than three factors, or all alike
-    steps: np.ndarray  # how many factors have been changed at each point of the curves
+    steps: np.ndarray  # how many factors have been changed at each point of a tree's curves
     activation: np.ndarray  # the share of the shift made, changing the most helpful factors first
     inverse: np.ndarray  # the same, least helpful first
 
@@ -40,12 +40,18 @@ def faithfulness(finding: Finding, backward: bool = False) -> Faithfulness:
     own = figures.mean[origin]
     means = np.nan_to_num(np.where(np.isnan(own), figures.mean[1 - origin], own))
     shares = np.nan_to_num(finding.shares[::sign])
-    game = Game(tree.left, tree.right, np.ascontiguousarray(np.where(tree.is_leaf, means, shares)))
     gaps = means[tree.left[nodes]] - means[tree.right[nodes]]
     effects = figures.reach[origin, nodes] * (shares[1] - shares[0])[nodes] * gaps
+    for at, node in enumerate(nodes.tolist()):
+        if bands := tree.bands(node):
+            effects[at] = sign * np.diff(figures.reach[:, bands], axis=0)[0] @ means[bands]
     values = sign * figures.value[nodes]
     rounding = 1e-13 * np.nanmax(np.abs(figures.mean))
     has_spread = len(nodes) > 2 and min(np.ptp(values), np.ptp(effects)) > rounding
+    correlation = float(np.corrcoef(values, effects)[0, 1]) if has_spread else math.nan
+    if tree is not tree.partition:  # Factors that overlap have no one reweighting together.
+        return Faithfulness(effects, correlation, *np.zeros((3, 0)))
+    game = Game(tree.left, tree.right, np.ascontiguousarray(np.where(tree.is_leaf, means, shares)))
     steps = np.unique(np.linspace(1, len(nodes), min(len(nodes), _MOST_STEPS)).round()).astype(int)
     helpful_first = nodes[np.argsort(-figures.value[nodes] * np.sign(finding.shift), kind="stable")]
 
@@ -57,7 +63,7 @@ def faithfulness(finding: Finding, backward: bool = False) -> Faithfulness:
 
     return Faithfulness(
         effects=effects,
-        correlation=float(np.corrcoef(values, effects)[0, 1]) if has_spread else math.nan,
+        correlation=correlation,
         steps=steps,
         activation=curve(helpful_first),
         inverse=curve(helpful_first[::-1]),

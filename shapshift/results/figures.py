@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from shapshift.subgroups.tree import Choice
+from shapshift.subgroups.base import Choice
 from shapshift.trees.evidence import split_evidence
 from shapshift.trees.influence import Line, factor_influence, factor_variances
 from shapshift.trees.shapley import Game, shapley_values
@@ -40,14 +40,14 @@ class Tally:
 
 @dataclass(frozen=True, eq=False)
 class Figures:
-    """Arrays over a tree's nodes. Those with two rows hold P, then Q."""
+    """Arrays over the nodes of some `Subgroups`. Those with two rows hold P, then Q."""
 
     rows: np.ndarray  # (2, nodes) how many rows reach the node
     reach: np.ndarray  # (2, nodes) their share of the side's weight
     mean: np.ndarray  # (2, nodes) their mean output; NaN if there are none
-    value: np.ndarray  # a split's Shapley value, or a leaf's unexplained part
-    margin: np.ndarray  # half the width of a split's 95% interval; 0 at a leaf
-    clear: np.ndarray  # whether a split's value stands out from noise
+    value: np.ndarray  # a factor's Shapley value, or a leaf's unexplained part
+    margin: np.ndarray  # half the width of a factor's 95% interval; 0 elsewhere
+    clear: np.ndarray  # whether a factor's value stands out from noise
     shift_margin: float
     p_value: float  # of "the mean did not move"
     noise: float  # the gross unexplained part that sampling alone would leave
@@ -64,7 +64,7 @@ class Figures:
 
 def measure(choice: Choice, tally: Tally, looks: int = 1) -> Figures:
     """`looks` is the number of comparisons, such as periods, that share the false alarms."""
-    tree = choice.tree
+    tree = choice.tree.partition
     totals = rolled_up(tree.left, tree.right, tally.sums)
     game = Game.of(tree.left, tree.right, totals)
     value, line = shapley_values(game), Line.of(game, totals)
@@ -73,11 +73,10 @@ def measure(choice: Choice, tally: Tally, looks: int = 1) -> Figures:
     with np.errstate(invalid="ignore", divide="ignore"):
         mean = totals[..., WF] / totals[..., W]
     reach = totals[..., W] / totals[:, :1, W]
-    shift_variance, freedom = mean_variance[:, 0].sum(), _welch_freedom(totals, mean_variance[:, 0])
+    shift_variance, freedom = mean_variance[:, 0].sum(), freedom_of(tally)
     leaf_errors = np.sqrt(mean_variance.sum(0)) * reach.mean(0) * (reach.min(0) > 0)
     noise = math.sqrt(2 / math.pi) * np.nansum(leaf_errors[tree.is_leaf])
     if tally.unit_counts is not None:
-        freedom = max(tally.unit_counts.min() - 1, 0)
         variance, evidence = _allow_for_units(line, tally, value, variance, evidence)
         by_units = _unit_variance(tally, _shift_influence(totals, mean))
         noise *= math.sqrt(by_units / shift_variance) if shift_variance else 1
@@ -89,7 +88,7 @@ def measure(choice: Choice, tally: Tally, looks: int = 1) -> Figures:
     clear = ~tree.is_leaf & (np.abs(value) > margin + 1e-12 * np.nanmax(np.abs(mean)))
     share_freedom = math.inf if tally.unit_counts is None else freedom
     for node in np.flatnonzero(clear):
-        clear[node] = _two_sided(math.sqrt(max(evidence[node], 0)), share_freedom) < chance[node]
+        clear[node] = two_sided(math.sqrt(max(evidence[node], 0)), share_freedom) < chance[node]
     shift = mean[1, 0] - mean[0, 0]
     error = math.sqrt(shift_variance) if freedom else math.inf
     is_still = abs(shift) <= 1e-13 * abs(tally.centre + mean[0, 0])
@@ -101,7 +100,7 @@ def measure(choice: Choice, tally: Tally, looks: int = 1) -> Figures:
         margin=margin,
         clear=clear,
         shift_margin=quantile * error,
-        p_value=1.0 if is_still else _two_sided(abs(shift) / error if error else math.inf, freedom),
+        p_value=1.0 if is_still else two_sided(abs(shift) / error if error else math.inf, freedom),
         noise=float(noise),
     )
 
@@ -137,8 +136,12 @@ def variance_of_means(totals: np.ndarray) -> np.ndarray:
         return squares / totals[..., W] ** 2 * rows / np.maximum(rows - 1, 1)
 
 
-def _welch_freedom(totals: np.ndarray, variances: np.ndarray) -> float:
-    spare = totals[:, 0, W] ** 2 / totals[:, 0, WW] - 1
+def freedom_of(tally: Tally) -> float:
+    """The degrees of freedom of the shift between two groups: by their units, or Welch's."""
+    if tally.unit_counts is not None:
+        return max(tally.unit_counts.min() - 1, 0)
+    totals = tally.sums.sum(1)
+    variances, spare = variance_of_means(totals), totals[:, W] ** 2 / totals[:, WW] - 1
     if spare.min() < 1e-9:
         return 0
     shares = variances / variances.sum() if variances.any() else np.full(2, 0.5)
@@ -192,7 +195,7 @@ def normal_or_t_quantile(level: float, freedom: float) -> float:
     return float(stdtrit(freedom, level)) if freedom else math.inf
 
 
-def _two_sided(statistic: float, freedom: float) -> float:
+def two_sided(statistic: float, freedom: float) -> float:
     if freedom > 250:
         return math.erfc(statistic / math.sqrt(2))
     from scipy.special import stdtr

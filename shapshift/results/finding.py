@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shapshift.results.figures import Figures
+from shapshift.results.factors import Factor, Subgroup
+from shapshift.results.figures import FALSE_ALARMS, Figures
 from shapshift.results.names import Names
 from shapshift.results.phrases import Phrases
 from shapshift.results.scale import Scale
-from shapshift.subgroups.tree import SubgroupTree
-from shapshift.tables.conditions import Condition
+from shapshift.subgroups.base import OtherReading, Subgroups, Twin
 from shapshift.tables.facts import ColumnFacts
 from shapshift.tables.roles import SetAside
 
@@ -29,18 +29,22 @@ class Setting:
     set_aside: tuple[SetAside, ...] = ()
     unscored: tuple[int, int] = (0, 0)  # rows of P and Q left out for having no score
     notes: tuple[str, ...] = ()  # whole sentences
+    are_periods: bool = True  # False if the groups are known to be alike in time
 
 
 @dataclass(frozen=True, eq=False)
 class Finding:
-    tree: SubgroupTree
+    tree: Subgroups
     figures: Figures
-    facts: Mapping[str, ColumnFacts]  # of the tree's columns
+    facts: Mapping[str, ColumnFacts]  # of the columns that the conditions name
     setting: Setting
     method: str  # the route that gave the tree: never "auto"; "given" under `tree=`
     member: int | None = None  # which of the model's trees it is
     trees: pd.DataFrame | None = None  # a row per member of an ensemble
     names: Names = field(default_factory=Names)
+    # What the search could not tell its factors from:
+    twins: tuple[Twin, ...] = ()
+    readings: tuple[OtherReading, ...] = ()
 
     @property
     def mean_p(self) -> float:
@@ -58,6 +62,10 @@ class Finding:
     def p_value(self) -> float:
         """Of "the mean did not move"."""
         return self.figures.p_value
+
+    @property
+    def has_moved(self) -> bool:
+        return self.p_value < FALSE_ALARMS
 
     @property
     def unexplained(self) -> float:
@@ -92,57 +100,118 @@ class Finding:
 
     @cached_property
     def shares(self) -> np.ndarray:
-        """`(2, nodes)`: the share of a split's rows that meet its condition, in P and in Q.
+        """`(2, nodes)`: the share of a factor's rows that meet its condition, in P and in Q.
 
         Where one side has no such rows, it takes the other's share, as the Shapley game does.
         """
         reach = self.figures.reach
         with np.errstate(invalid="ignore", divide="ignore"):
             shares = np.where(reach > 0, reach[:, self.tree.left] / reach, np.nan)
-        return np.where(self.tree.is_leaf, np.nan, np.where(np.isnan(shares), shares[::-1], shares))
+        return np.where(
+            self.tree.left < 0, np.nan, np.where(np.isnan(shares), shares[::-1], shares)
+        )
 
     @cached_property
     def ranked(self) -> np.ndarray:
-        """The splits, largest |value| first."""
-        splits = np.flatnonzero(~self.tree.is_leaf)
+        """The factors' nodes, largest |value| first."""
+        splits = self.tree.factor_nodes
         return splits[np.argsort(-np.abs(self.figures.value[splits]), kind="stable")]
 
+    @cached_property
+    def subgroups(self) -> list[Subgroup]:
+        """By node."""
+        figures, tree = self.figures, self.tree
+        values = np.where(tree.is_leaf, figures.value, 0.0)
+        # A band's mean is taken from its side's, or a change for everyone would seem to be its own.
+        known = ~np.isnan(figures.mean)
+        gaps = np.where(known, figures.mean - figures.mean[:, :1], 0).sum(0) / known.sum(0).clip(1)
+        bands = [band for node in tree.factor_nodes.tolist() for band in tree.bands(node)]
+        values[bands] = (np.diff(figures.reach, axis=0)[0] * gaps)[bands]
+        pairs = (
+            zip(*own.tolist(), strict=True) for own in (figures.rows, figures.reach, figures.mean)
+        )
+        return list(map(Subgroup, range(len(values)), tree.paths, *pairs, values.tolist()))
+
+    @cached_property
+    def records(self) -> list[Factor]:
+        """The factors, largest |value| first."""
+        tree, figures, parts = self.tree, self.figures, self.subgroups
+        return [
+            Factor(
+                given=parts[node],
+                condition=tree.condition(node),
+                meeting=parts[tree.left[node]],
+                rest=parts[tree.right[node]],
+                bands=tuple(parts[band] for band in tree.bands(node)),
+                value=float(figures.value[node]),
+                shown=shown,
+                margin=float(figures.margin[node]),
+                clear=bool(figures.clear[node]),
+            )
+            for node, shown in zip(self.ranked.tolist(), self._shown, strict=False)
+        ]
+
+    def factor(self, node: int) -> Factor:
+        return self._by_node[node]
+
+    def title(self, factor: Factor) -> str:
+        """A factor in a few words: its column, or its condition."""
+        return (
+            self.names.column(factor.column)
+            if factor.bands
+            else self.phrases.condition(factor.condition)
+        )
+
+    def withholds(self, rows: Factor | Subgroup) -> bool:
+        """Whether these are too few rows to name. See `report.privacy`."""
+        return False
+
+    @property
+    def shown_shift(self) -> float:
+        """The difference between the means as they are written."""
+        return self.scale.rounded(self.mean_q) - self.scale.rounded(self.mean_p)
+
+    @property
+    def shown_unexplained(self) -> float:
+        return self._shown[-1]
+
     def subgroup(self, node: int) -> str:
-        """The rows that reach a node, in words."""
-        return self.phrases.subgroup(self.tree.path(node))
+        """A node's rows, in words."""
+        return self.phrases.subgroup(self.tree.paths[node])
 
     def condition(self, node: int) -> str:
-        """A split's condition, in words."""
-        return self.phrases.condition(self.tree.branch(node + 1))
+        """A factor's condition, in words."""
+        return self.phrases.condition(self.tree.condition(node))
 
     @cached_property
     def factors(self) -> pd.DataFrame:
-        """A row per split, largest |value| first."""
+        """A row per factor, largest |value| first."""
         nodes, figures = self.ranked, self.figures
         value, margin = figures.value[nodes], figures.margin[nodes]
         return pd.DataFrame(
             {
                 "node": nodes,
-                "given": _text(self._subgroups[node] for node in nodes),
+                "given": _text(self.subgroup(node) for node in nodes),
                 "condition": _text(self.condition(node) for node in nodes),
-                "feature": _text(self.tree.branch(node + 1).column for node in nodes),
+                "feature": _text(self.tree.condition(node).column for node in nodes),
                 "p": self.shares[0, nodes],
                 "q": self.shares[1, nodes],
                 "value": value,
                 "low": value - margin,
                 "high": value + margin,
                 "clear": figures.clear[nodes],
+                "kind": _text("column" if self.tree.bands(node) else "share" for node in nodes),
             }
         )
 
     @cached_property
     def leaves(self) -> pd.DataFrame:
         """A row per leaf: its share of each side, its means, and its unexplained part."""
-        nodes, figures = np.flatnonzero(self.tree.is_leaf), self.figures
+        nodes, figures = np.flatnonzero(self.tree.is_leaf).tolist(), self.figures
         return pd.DataFrame(
             {
                 "node": nodes,
-                "subgroup": _text(self._subgroups[node] for node in nodes),
+                "subgroup": _text(self.subgroup(node) for node in nodes),
                 "p": figures.reach[0, nodes],
                 "q": figures.reach[1, nodes],
                 "mean_p": figures.mean[0, nodes],
@@ -152,14 +221,13 @@ class Finding:
         )
 
     @cached_property
-    def _subgroups(self) -> list[str]:
-        """`subgroup` of every node, rewording only the column that each branch narrows."""
-        states: list[dict[str, tuple[list[Condition], str]]] = [{}]
-        for node in range(1, len(self.tree.conditions)):
-            above, branch = states[self.tree.parent[node]], self.tree.branch(node)
-            own = [*above.get(branch.column, ([], ""))[0], branch]
-            states.append({**above, branch.column: (own, self.phrases.on_column(own))})
-        return [Phrases.joined([text for _, text in state.values()]) for state in states]
+    def _by_node(self) -> dict[int, Factor]:
+        return {factor.node: factor for factor in self.records}
+
+    @cached_property
+    def _shown(self) -> list[float]:
+        values = np.append(self.figures.value[self.ranked], self.unexplained)
+        return self.scale.apportioned(values, self.shown_shift).tolist()
 
 
 def _text(values: Any) -> Any:

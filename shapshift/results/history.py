@@ -1,4 +1,4 @@
-"""One tree measured period by period against a reference."""
+"""The same factors measured period by period against a reference."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -12,13 +12,13 @@ from shapshift.results.figures import Figures
 from shapshift.results.finding import Finding, Setting
 from shapshift.results.names import Names
 from shapshift.results.story import Sentence, alerts, factor_sentence, notes
-from shapshift.subgroups.tree import SubgroupTree
+from shapshift.subgroups.base import Subgroups
 from shapshift.tables.facts import ColumnFacts
 
 
 @dataclass(frozen=True, eq=False)
 class History:
-    tree: SubgroupTree
+    tree: Subgroups
     facts: Mapping[str, ColumnFacts]
     setting: Setting
     method: str
@@ -88,8 +88,8 @@ class History:
 
     @cached_property
     def factors(self) -> pd.DataFrame:
-        """A row per compared period and split, with the columns of an explanation's factors."""
-        wording = self.peak.factors[["node", "given", "condition", "feature"]]
+        """A row per compared period and factor, with the columns of an explanation's factors."""
+        wording = self.peak.factors[["node", "given", "condition", "feature", "kind"]]
         nodes = wording["node"].to_numpy()
         found = {at: f for at in range(len(self.index)) if (f := self.finding(at)) is not None}
         table = wording.iloc[np.tile(np.arange(len(nodes)), len(found))].reset_index(drop=True)
@@ -99,9 +99,8 @@ class History:
             np.concatenate([getattr(f.figures, name)[nodes] for f in found.values()])
             for name in ("value", "margin", "clear")
         )
-        return table.assign(
-            p=p, q=q, value=value, low=value - margin, high=value + margin, clear=clear
-        )
+        figures = {"value": value, "low": value - margin, "high": value + margin, "clear": clear}
+        return table.assign(p=p, q=q, **figures)[["period", *self.peak.factors.columns]]
 
     @cached_property
     def onsets(self) -> pd.DataFrame:
@@ -122,7 +121,7 @@ class History:
         told = [Sentence("alert", text) for text in alerts(self.setting, sides)]
         name, onsets = self.peak.output_name, self.onsets.head(3)
         if onsets.empty:
-            text = f"no subgroup's share clearly moved the {name} in any period"
+            text = f"no change in the mix of rows clearly moved the {name} in any period"
             told.append(Sentence("shift", f"Against {self.reference_name}, {text}."))
         sizes = onsets["value"].abs()
         for rank, onset in enumerate(onsets[sizes >= 0.25 * sizes.max()].itertuples()):
@@ -134,7 +133,8 @@ class History:
             told.append(
                 Sentence("shift", f"{subject} is clear {self._when(onset)}{peak}{against}.")
             )
-            told.append(Sentence("factor", factor_sentence(finding, onset.node), onset.node))
+            factor = finding.factor(onset.node)
+            told.append(Sentence("factor", factor_sentence(finding, factor), factor))
         return told + [Sentence("note", text) for text in notes(self.setting, self.names)]
 
     def _when(self, onset: Any) -> str:

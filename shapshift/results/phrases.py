@@ -1,8 +1,9 @@
 """Conditions as people write them: `2 < rooms ≤ 6`, `country is ESP or PRT`."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache, cached_property
 
 from shapshift.results.names import Names
 from shapshift.tables.columns import Label
@@ -33,7 +34,15 @@ class Phrases:
         by_column: dict[str, list[Condition]] = {}
         for condition in conditions:
             by_column.setdefault(condition.column, []).append(condition)
-        return self.joined([self.on_column(own) for own in by_column.values()])
+        return self.joined([self._remembered(tuple(own)) for own in by_column.values()])
+
+    @cached_property
+    def _remembered(self) -> Callable[[Sequence[Condition]], str]:
+        """A deep tree's subgroups share most of their phrases."""
+        return cache(self.on_column)
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "_remembered"}
 
     @staticmethod
     def joined(parts: Sequence[str]) -> str:

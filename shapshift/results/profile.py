@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from shapshift.subgroups.base import Conditions
 from shapshift.tables.columns import Label
 from shapshift.tables.conditions import Condition
 
@@ -12,7 +13,7 @@ from shapshift.tables.conditions import Condition
 class Profile:
     """Has either `edges` or `labels`. Shares are of a side's weight within the subgroup."""
 
-    node: int  # the subgroup, which is a split
+    given: Conditions  # the subgroup
     condition: Condition  # on the column
     rows: tuple[int, int]  # how many were counted
     is_sample: bool

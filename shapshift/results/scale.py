@@ -4,6 +4,8 @@ import math
 import unicodedata
 from dataclasses import dataclass
 
+import numpy as np
+
 from shapshift.tables.writing import MINUS
 
 NO_VALUE = "–"
@@ -44,6 +46,20 @@ class Scale:
     def amount(self, value: float) -> str:
         """The size of a difference: "6.0 points"."""
         return self._write(abs(value), "", self.change_suffix)
+
+    def rounded(self, value: float) -> float:
+        return round(value * self.multiplier, self.decimals) / self.multiplier
+
+    def apportioned(self, values: np.ndarray, total: float) -> np.ndarray:
+        """Rounded so that they add up to a rounded total: the nearest to half a step give way."""
+        per_step = self.multiplier * 10.0**self.decimals
+        steps = np.rint(values * per_step)
+        lacking = int(np.rint(total * per_step) - steps.sum())
+        errors = np.sign(lacking) * (steps - values * per_step)
+        # What is exactly nothing stays so.
+        order = np.argsort(errors + (np.abs(values * per_step) < 1e-6), kind="stable")
+        steps[order[: abs(lacking)]] += np.sign(lacking)
+        return steps / per_step
 
     def _write(self, value: float, plus: str, suffix: str) -> str:
         if math.isnan(value):

@@ -1,21 +1,23 @@
 """A finding in sentences. They claim only what is clear."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
-import numpy as np
-
-from shapshift.results.figures import FALSE_ALARMS
+from shapshift.results.factors import Factor, Subgroup, forces
 from shapshift.results.finding import Finding, Setting
 from shapshift.results.names import Names
 from shapshift.results.phrases import listed
 from shapshift.results.scale import write_shares
 from shapshift.tables.roles import SetAside
 
-Role = Literal["alert", "shift", "factor", "rest", "note"]
+Role = Literal["alert", "shift", "forces", "factor", "rest", "doubt", "note"]
 
-MUCH_UNEXPLAINED = 35  # percent of the shift
 _MOST_FACTORS = 3
+_LEAST_FACTOR = 0.25  # of the largest, to be named; likewise for the forces against the larger sum
+_MUCH = 0.25  # of what there is to explain
+_LEAST_ONE_SIDED = 0.01  # of a side's rows, for a subgroup that is new or gone to be named
+_MOST_DOUBTS = 2
 _REASONS = {
     "split": "tells the two groups apart by definition",
     "separates": "barely overlaps between the groups",
@@ -29,7 +31,16 @@ _REASONS = {
 class Sentence:
     role: Role
     text: str
-    node: int | None = None  # the subgroup that it names
+    factor: Factor | None = None  # the one that it tells of
+
+    @property
+    def parts(self) -> tuple[str, str]:
+        """The part that a page stresses, and the rest."""
+        marks = (
+            (": the share",) if self.factor and self.factor.bands else ("; they average", ", which")
+        )
+        at = next((at for at in map(self.text.rfind, marks) if at > 0), len(self.text))
+        return self.text[:at], self.text[at:]
 
 
 def summary(finding: Finding) -> str:
@@ -37,15 +48,39 @@ def summary(finding: Finding) -> str:
 
 
 def story(finding: Finding) -> list[Sentence]:
-    claimed = _claimed(finding)
+    leading = leading_factors(finding)
     return [
         *(Sentence("alert", text) for text in alerts(finding.setting, finding.names)),
         Sentence("shift", _shift(finding)),
-        *(Sentence("factor", factor_sentence(finding, node), node) for node in claimed),
-        *(Sentence("rest", text) for text in _rest(finding, claimed)),
-        *_one_sided(finding),
+        *(Sentence("forces", text) for text in _forces(finding)),
+        *(Sentence("factor", factor_sentence(finding, own), own) for own in leading),
+        *(Sentence("rest", text) for text in _rest(finding, leading)),
+        *(Sentence("doubt", text) for text in _doubts(finding, leading)),
+        *(Sentence("note", text) for text in _one_sided(finding)),
         *(Sentence("note", text) for text in notes(finding.setting, finding.names)),
     ]
+
+
+def leading_factors(finding: Finding) -> list[Factor]:
+    """The few clear factors that matter beside the largest, with the largest the other way."""
+    clear = [factor for factor in finding.records if factor.clear]
+    large = [own for own in clear if abs(own.value) >= _LEAST_FACTOR * abs(clear[0].value)]
+    against = [own for own in large if own.value * large[0].value < 0][:1]
+    leading = large[:_MOST_FACTORS]
+    return leading + [own for own in against if own not in leading]
+
+
+def is_much(finding: Finding, unexplained: float, noise: float) -> bool:
+    """Whether an unexplained part is beyond noise, and large beside what there is to explain."""
+    largest = next((abs(own.value) for own in finding.records if own.clear), 0.0)
+    return abs(unexplained) > max(_MUCH * max(abs(finding.shift), largest), 2 * noise)
+
+
+def much_cancels(finding: Finding) -> bool:
+    """Whether the leaves' unexplained parts are large, however little they add up to."""
+    up, down = forces([factor for factor in finding.records if factor.clear])
+    hidden = finding.gross_unexplained - abs(finding.unexplained) - 2 * finding.figures.noise
+    return hidden > 2 * _MUCH * max(abs(finding.shift), up, -down)
 
 
 def why_set_aside(aside: SetAside, names: Names) -> str:
@@ -54,23 +89,32 @@ def why_set_aside(aside: SetAside, names: Names) -> str:
     return _REASONS[aside.reason] + (detail if aside.reason == "separates" else "")
 
 
-def factor_sentence(finding: Finding, node: int) -> str:
-    value, margin, scale = finding.figures.value[node], finding.figures.margin[node], finding.scale
-    p, q = finding.shares[:, node]
-    before, after = write_shares(p, q)
-    subject = (
-        f"Among rows where {finding.subgroup(node)}, the share" if node else "The share of rows"
+def factor_sentence(finding: Finding, factor: Factor) -> str:
+    factor, scale, names = factor.grown, finding.scale, finding.names
+    value = scale.change(factor.shown)
+    if finding.withholds(factor):
+        return f"A subgroup too small to name accounts for {value}."
+    before, after = write_shares(*factor.shares)
+    if factor.shares[0] == factor.shares[1]:
+        change = f"stayed at {after}"
+    elif finding.setting.are_periods:
+        change = f"rose from {before} to {after}"
+    else:
+        change = f"is {after} in {names.q}, against {before} in {names.p}"
+    text = f"where {finding.phrases.condition(factor.condition)} {change}"
+    own, rest = map(scale.level, factor.means)
+    if factor.is_direct and own != rest and not math.isnan(sum(factor.means)):
+        text += f"; they average {own} against {rest} for the rest"
+    effect = f"accounts for {value}" + " once the other factors are allowed for" * (
+        not factor.is_direct
     )
-    change = (
-        f"{'rose' if q > p else 'fell'} from {before} to {after}"
-        if p != q
-        else f"stayed at {after}"
-    )
-    low, high = (scale.change(value + sign * margin, unit=False) for sign in (-1, 1))
-    return (
-        f"{subject} where {finding.condition(node)} {change}, which accounts for "
-        f"{scale.change(value)} (95% interval {low} to {high})."
-    )
+    if factor.bands:
+        noun = "change" if finding.setting.are_periods else "difference"
+        return f"The {noun} in {names.column(factor.column)} {effect}: the share of rows {text}."
+    if factor.given.conditions:
+        among = finding.phrases.subgroup(factor.given.conditions)
+        return f"Among rows where {among}, the share {text}, which {effect}."
+    return f"The share of rows {text}, which {effect}."
 
 
 def alerts(setting: Setting, names: Names) -> list[str]:
@@ -107,80 +151,110 @@ def _needs_mention(aside: SetAside) -> bool:
     return aside.reason in ("identifier", "leak") or (aside.reason == "split" and bool(aside.in_p))
 
 
-def _claimed(finding: Finding) -> list[int]:
-    """The clear factors that are large enough to matter beside the largest."""
-    value = np.abs(finding.figures.value)
-    clear = finding.ranked[finding.figures.clear[finding.ranked]][:_MOST_FACTORS]
-    return [int(node) for node in clear if value[node] >= 0.25 * value[clear[0]]]
-
-
 def _shift(finding: Finding) -> str:
     name, names = finding.output_name, finding.names
     before, after = (finding.scale.level(mean) for mean in (finding.mean_p, finding.mean_q))
-    if np.isnan(finding.percent_unexplained):
+    if math.isnan(finding.percent_unexplained):
         return f"The {name} did not move: it is {before} in both {names.p} and {names.q}."
     means = f"from {before} in {names.p} to {after} in {names.q}"
-    if finding.p_value >= FALSE_ALARMS:
+    if finding.setting.are_periods and finding.has_moved:
+        return f"The {name} {'rose' if finding.shift > 0 else 'fell'} {means}."
+    if finding.setting.are_periods:
         return f"The {name} went {means}, a difference that is within noise."
-    return f"The {name} {'rose' if finding.shift > 0 else 'fell'} {means}."
+    means = f"{after} in {names.q}, against {before} in {names.p}"
+    if finding.has_moved:
+        return f"The {name} is {'higher' if finding.shift > 0 else 'lower'}, at {means}."
+    return f"The {name} is {means}, a difference that is within noise."
 
 
-def _rest(finding: Finding, claimed: list[int]) -> list[str]:
-    figures, scale = finding.figures, finding.scale
-    has_moved = finding.p_value < FALSE_ALARMS
-    if not claimed:
-        if not has_moved:
-            return ["No subgroup's share clearly moved it."]
-        return ["No change in a subgroup's share clearly accounts for this, so it is unexplained."]
-    texts = []
-    clear = figures.value[figures.clear]
-    up, down = clear[clear > 0].sum(), clear[clear < 0].sum()
-    if min(up, -down) > 0.4 * max(up, -down):
-        texts.append(
-            f"Large factors cancel: {scale.change(up)} upwards against "
-            f"{scale.change(down)} downwards."
+def _forces(finding: Finding) -> list[str]:
+    up, down = forces([factor for factor in finding.records if factor.clear])
+    if min(up, -down) <= _LEAST_FACTOR * max(up, -down):
+        return []
+    up, down = forces(finding.records)
+    amounts = f"{finding.scale.amount(up)} upwards and {finding.scale.amount(down)} downwards"
+    if not finding.has_moved or abs(finding.shift) < _LEAST_FACTOR * min(up, -down):
+        return [f"That hides large forces that cancel: {amounts}."]
+    if max(up, -down) > (1 + _LEAST_FACTOR) * abs(finding.shift):
+        return [f"That is the net of larger forces, which partly cancel: {amounts}."]
+    return [f"Forces in both directions partly cancel: {amounts}."]
+
+
+def _rest(finding: Finding, leading: list[Factor]) -> list[str]:
+    scale, texts = finding.scale, []
+    if not leading:
+        if not finding.has_moved:
+            return ["No change in the mix of rows clearly moved it."]
+        return ["No change in the mix of rows clearly accounts for this, so it is unexplained."]
+    others = [factor for factor in finding.records if factor not in leading]
+    amount = sum(factor.shown for factor in others)
+    if scale.amount(amount) != scale.amount(0):
+        subject = (
+            f"The {len(others):,} other factors add up to"
+            if others[1:]
+            else "One other factor accounts for"
         )
-    others = figures.value[finding.ranked].sum() - figures.value[claimed].sum()
-    if scale.amount(others) != scale.amount(0):
-        texts.append(f"The other factors add up to {scale.change(others)}.")
-    rest, gross = scale.change(finding.unexplained), finding.gross_unexplained
-    if has_moved and finding.percent_unexplained > MUCH_UNEXPLAINED:
-        percent = f"{finding.percent_unexplained:.0f}%"
-        texts.append(
-            f"Much is unexplained: {rest}, or {percent} of the shift, arose inside the subgroups."
-        )
-    elif gross - 2 * figures.noise > max(abs(finding.shift), up, -down) * MUCH_UNEXPLAINED / 100:
+        texts.append(f"{subject} {scale.change(amount)}.")
+    rest = scale.change(finding.shown_unexplained)
+    if is_much(finding, finding.unexplained, finding.figures.noise):
+        part = f", or {finding.percent_unexplained:.0f}% of the shift" * finding.has_moved
+        texts.append(f"Much is unexplained: {rest}{part}.")
+    elif much_cancels(finding):
         texts.append(
             f"Much is unexplained inside the subgroups, whose changes add up to "
-            f"{scale.amount(gross)} but mostly cancel, leaving {rest}."
+            f"{scale.amount(finding.gross_unexplained)} but mostly cancel, leaving {rest}."
         )
-    elif scale.amount(finding.unexplained) == scale.amount(0):
-        texts.append(
-            "Next to nothing is unexplained."
-            if gross > 1e-9 * max(up, -down)
-            else "Nothing is unexplained."
-        )
-    else:
+    elif rest != scale.change(0):
         texts.append(f"That leaves {rest} unexplained.")
+    elif finding.gross_unexplained > 1e-9 * abs(leading[0].value):
+        texts.append("Next to nothing is unexplained.")
+    else:
+        texts.append("Nothing is unexplained.")
     return texts
 
 
-def _one_sided(finding: Finding) -> list[Sentence]:
+def _doubts(finding: Finding, leading: list[Factor]) -> list[str]:
+    """Where the rows cannot tell a leading factor from another way of saying it."""
+    phrases, column, texts, told = finding.phrases, finding.names.column, [], set()
+    for factor in (own for own in leading if not finding.withholds(own)):
+        for other in (own for own in finding.readings if own.node == factor.node):
+            texts.append(
+                f"What is said of {column(factor.column)} can be read the other way round, and "
+                f"fits as well: among rows where {phrases.subgroup(other.given)}, a larger share "
+                f"where {phrases.condition(other.condition)}."
+            )
+        twins = [own.condition.column for own in finding.twins if own.node == factor.node]
+        if twins and (alike := frozenset([factor.column, *twins])) not in told:
+            told.add(alike)
+            texts.append(
+                f"Here {listed([*map(column, twins)])} {'say' if twins[1:] else 'says'} nearly the "
+                f"same as {column(factor.column)}, so the credit could belong to "
+                f"{'any of them' if twins[1:] else 'either'}."
+            )
+    return texts[:_MOST_DOUBTS]
+
+
+def _one_sided(finding: Finding) -> list[str]:
     """The largest subgroups that only one side has."""
-    reach, names = finding.figures.reach, finding.names
-    is_lone = (reach.min(0) == 0) & (reach.max(0) > 0)
-    nodes = np.flatnonzero(is_lone & ~is_lone[finding.tree.parent.clip(0)])
-    nodes = nodes[np.argsort(-reach.max(0)[nodes], kind="stable")]
-    sentences: list[Sentence] = []
-    for node in nodes[:2]:
-        is_new = reach[1, node] > 0
-        fate, holder = ("is new", names.q) if is_new else ("has vanished", names.p)
-        (share,) = write_shares(reach[:, node].max())
-        text = (
-            f"The subgroup where {finding.subgroup(node)} {fate}: "
-            f"it holds {share} of the rows in {holder}."
-        )
-        # A sliver is named only if it is the largest, to keep a deep tree's summary short.
-        if not sentences or reach[:, node].max() >= 0.01:
-            sentences.append(Sentence("note", text, int(node)))
-    return sentences
+
+    def is_lone(own: Subgroup) -> bool:
+        is_sizeable = max(own.reach) >= _LEAST_ONE_SIDED and not finding.withholds(own)
+        return min(own.reach) == 0 and is_sizeable
+
+    lone = {
+        own.conditions: own
+        for factor in finding.records
+        if min(factor.given.reach) > 0
+        # The bands after these are the labels with no name, and the missing.
+        for own in (factor.meeting, factor.rest, *factor.bands[:-2], *factor.bands[-1:])
+        if is_lone(own)
+    }
+    texts = []
+    for own in sorted(lone.values(), key=lambda own: -max(own.reach))[:2]:
+        is_new, (share,) = own.reach[1] > 0, write_shares(max(own.reach))
+        holder = finding.names.q if is_new else finding.names.p
+        fate = "is new" if is_new else "has vanished"
+        fate = fate if finding.setting.are_periods else "is in one group only"
+        subject = f"The subgroup where {finding.phrases.subgroup(own.conditions)}"
+        texts.append(f"{subject} {fate}: it holds {share} of the rows in {holder}.")
+    return texts

@@ -3,14 +3,25 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
+from shapshift.errors import ShapShiftError
+from shapshift.subgroups.base import Choice
 from shapshift.subgroups.binning import Binned, Split
-from shapshift.subgroups.criteria import IMPURITY, VARIANCE, Criterion, as_cell, unsplit_merit
+from shapshift.subgroups.criteria import (
+    CHANGE,
+    IMPURITY,
+    VARIANCE,
+    Criterion,
+    as_cell,
+    unsplit_merit,
+)
 from shapshift.subgroups.histograms import Contrast, Path
 from shapshift.subgroups.scan import Scan, scan
-from shapshift.subgroups.tree import Choice, SubgroupTree
+from shapshift.subgroups.tree import SubgroupTree
+from shapshift.tables.conditions import Condition
 from shapshift.trees.form import LEAF
 from shapshift.trees.shapley import Game, shapley_values
 from shapshift.trees.tally import WW, W
@@ -61,7 +72,7 @@ class Sketch:
         values = shapley_values(Game.of(left, right, totals))
         return {path: float(values[number[path]]) for path in self.splits}, values[left == LEAF]
 
-    def choice(self, binned: Binned, method: str, widening: np.ndarray | float = 1.0) -> Choice:
+    def choice(self, binned: Binned, method: str) -> Choice:
         conditions, costs = [], []
         for path in self.paths():
             split = self.splits.get(path)
@@ -69,20 +80,19 @@ class Sketch:
             # Each level could have gone either way, and the allowance is shared between depths.
             own = split.cost if split else 0.0
             costs.append(own + math.log(2) + sum(step.cost + math.log(4) for step in path))
-        return Choice(SubgroupTree.of(conditions, binned.kinds), method, np.array(costs), widening)
+        return Choice(SubgroupTree.of(conditions, binned.kinds), method, np.array(costs))
 
 
 class Grower:
     """Grows trees under one criterion, remembering each subgroup's best split."""
 
-    def __init__(self, contrast: Contrast, kind: int, **settings: float) -> None:
+    def __init__(self, contrast: Contrast, kind: int, **settings: Any) -> None:
         self.contrast = contrast
         totals = contrast.totals(())
         rows = float((totals[:, W] ** 2 / totals[:, WW]).min())
         settings = {"least_rows": min(3.0, max(rows // 10, 1.0)), **settings}
-        effect = float(contrast.design_effects[-1])
         weight_p, weight_q = totals[:, W].tolist()
-        self.rule = Criterion(kind, weight_p, weight_q, score_effect=effect, **settings)
+        self.rule = Criterion(kind, weight_p, weight_q, **settings)
         self._best: dict[frozenset[object], tuple[float, Split | None]] = {}
 
     def scan(self, path: Path, only: int | None = None, each: bool = False) -> Scan:
@@ -127,3 +137,27 @@ def surrogate(contrast: Contrast, start: Sketch, most_leaves: int, naive: bool) 
             break
         start = larger
     return start
+
+
+def opening(contrast: Contrast, first_split: str | Condition | None) -> Sketch:
+    """The tree to grow from: one leaf, or the user's own first split."""
+    if first_split is None:
+        return Sketch()
+    binned = contrast.binned
+    if isinstance(first_split, str):
+        column = list(binned.kinds).index(first_split)
+        # Where the column's shares did not move, it is wanted as a context.
+        moved = Grower(contrast, CHANGE, least_change=6.0, change_costs=2.0)
+        growers = (moved, Grower(contrast, IMPURITY, least_rows=1.0))
+        splits = (grower.scan((), only=column).best()[1] for grower in growers)
+        split = next(filter(None, splits), None)
+    else:
+        split = binned.nearest(first_split)
+        split = split and split._replace(cost=0.0)
+    if split is None:
+        name = first_split if isinstance(first_split, str) else first_split.column
+        raise ShapShiftError(
+            f"No such split on '{name}' leaves rows of both groups in each branch. Choose "
+            "another first split."
+        )
+    return Sketch().with_chain((), [split])

@@ -1,6 +1,8 @@
-"""Two sets of binned rows, and the histograms of any subgroup of them."""
+"""Sets of binned rows, and the histograms of any subgroup of them."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -17,41 +19,31 @@ _CACHE_BYTES = 200_000_000
 _COLUMNS_AT_ONCE = 32  # Their bins stay in the processor's cache while the rows stream past.
 
 
-class Contrast:
-    """P and Q as two sets of a `Binned`'s rows. Sets of rows are packed bits.
+class Histograms:
+    """Some sets of a `Binned`'s rows, such as the two sides. Sets of rows are packed bits.
 
-    A histogram is `(2 sides, bins, 4)`, with W, WF, WFF and WW for every bin of every column.
+    A histogram is `(sets, bins, 4)`, with the four `sums` for every bin of every column.
     """
 
-    def __init__(
-        self, binned: Binned, in_p: np.ndarray, in_q: np.ndarray, units: np.ndarray | None = None
-    ) -> None:
-        self.binned = binned
-        self._masks, self._units = (in_p, in_q), units
-        self._sides = np.stack([_packed(in_p), _packed(in_q)])
+    def __init__(self, binned: Binned, masks: Sequence[np.ndarray]) -> None:
+        self.binned, self.masks = binned, masks
+        self._sides = np.stack([_packed(mask) for mask in masks])
         self._bits: dict[Any, np.ndarray] = {}
         self._histograms: dict[frozenset[Any], np.ndarray] = {}
 
-    @cached_property
-    def weights(self) -> np.ndarray:
-        return self.totals(())[:, W]
+    def with_sums(self, sums: np.ndarray) -> "Histograms":
+        other = Histograms(replace(self.binned, sums=sums), self.masks)
+        other._bits = self._bits
+        return other
 
-    @cached_property
-    def design_effects(self) -> np.ndarray:
-        """Per column and last for the score: how much shared units inflate a change's variance."""
-        binned = self.binned
-        if self._units is None:
-            return np.ones(len(binned.columns) + 1)
-        weight = binned.sums[:, W]
-        sway = weight * (self._masks[1] / self.weights[1] - self._masks[0] / self.weights[0])
+    def shared_weights(self, these: Sequence[Path], those: Sequence[Path]) -> np.ndarray:
+        """The weight, over all the sets, of the rows in each of these and each of those."""
+        ours, theirs = ([self._rows(path) for path in paths] for paths in (these, those))
+        return np.array([[_weight(a & b, self.binned.sums) for b in theirs] for a in ours])
 
-        def effect(values: np.ndarray) -> float:
-            means = [np.average(values[mask], weights=weight[mask]) for mask in self._masks]
-            sways = sway * (values - np.where(self._masks[0], *means))
-            by_unit = np.bincount(self._units, sways)  # type: ignore[arg-type]
-            return max(by_unit @ by_unit / (sways @ sways), 1.0) if sways.any() else 1.0
-
-        return np.array([*map(effect, binned.by_column), effect(binned.sums[:, WF] / weight)])
+    def add_to_rows(self, path: Path, amount: float, out: np.ndarray) -> None:
+        for rows in self._rows(path):
+            out += amount * np.unpackbits(rows.view(np.uint8), count=len(out), bitorder="little")
 
     def histogram(self, path: Path) -> np.ndarray:
         key = frozenset(branch.key for branch in path)
@@ -65,7 +57,7 @@ class Contrast:
         return found
 
     def totals(self, path: Path) -> np.ndarray:
-        """`(2 sides, 4)` for a subgroup, from its parent's histogram."""
+        """`(sets, 4)` for a subgroup, from its parent's histogram."""
         start = self.binned.layout.start
         if not path:
             return self.histogram(())[:, : start[1]].sum(1)
@@ -108,6 +100,44 @@ class Contrast:
         return _histogram(rows, binned.by_row, binned.sums, binned.layout.start)
 
 
+class Contrast(Histograms):
+    """P and Q. The sums are W, WF, WFF and WW."""
+
+    def __init__(
+        self, binned: Binned, in_p: np.ndarray, in_q: np.ndarray, units: np.ndarray | None = None
+    ) -> None:
+        super().__init__(binned, (in_p, in_q))
+        self._units = units
+
+    def without(self, column: int) -> "Contrast":
+        """The same rows, all in one bin of this column."""
+        by_column, by_row = self.binned.by_column.copy(), self.binned.by_row.copy()
+        by_column[column] = by_row[:, column] = 0
+        binned = replace(self.binned, by_column=by_column, by_row=by_row)
+        return Contrast(binned, self.masks[0], self.masks[1], self._units)
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        return self.totals(())[:, W]
+
+    @cached_property
+    def design_effects(self) -> np.ndarray:
+        """Per column and last for the score: how much shared units inflate a change's variance."""
+        binned = self.binned
+        if self._units is None:
+            return np.ones(len(binned.columns) + 1)
+        weight = binned.sums[:, W]
+        sway = weight * (self.masks[1] / self.weights[1] - self.masks[0] / self.weights[0])
+
+        def effect(values: np.ndarray) -> float:
+            means = [np.average(values[mask], weights=weight[mask]) for mask in self.masks]
+            sways = sway * (values - np.where(self.masks[0], *means))
+            by_unit = np.bincount(self._units, sways)  # type: ignore[arg-type]
+            return max(by_unit @ by_unit / (sways @ sways), 1.0) if sways.any() else 1.0
+
+        return np.array([*map(effect, binned.by_column), effect(binned.sums[:, WF] / weight)])
+
+
 def group_histograms(binned: Binned, groups: np.ndarray, count: int) -> np.ndarray:
     """`(count, bins, 4)`, for rows numbered by group."""
     rows = np.stack([_packed(groups == group) for group in range(count)])
@@ -131,6 +161,19 @@ def _looked_up(inside: np.ndarray, bins: np.ndarray) -> np.ndarray:
     for row in range(len(bins)):
         mask[row] = inside[bins[row]]
     return mask
+
+
+@kernel
+def _weight(rows: np.ndarray, sums: np.ndarray) -> float:
+    total = 0.0
+    for side in range(len(rows)):
+        for word in range(rows.shape[1]):
+            bits = rows[side, word]
+            while bits:
+                row = np.uint64(64 * word) + trailing_zeros(bits)  # type: ignore[call-arg]
+                total += sums[row][W]
+                bits &= bits - np.uint64(1)
+    return total
 
 
 @kernel

@@ -4,12 +4,12 @@ from collections.abc import Collection
 
 import numpy as np
 
+from shapshift.subgroups.base import Subgroups, Twin
 from shapshift.subgroups.criteria import CHANGE, OVERLAP, Criterion, as_cell, gap, overlap
 from shapshift.subgroups.growth import Grower
-from shapshift.subgroups.histograms import Contrast
-from shapshift.subgroups.scan import scan, with_test
+from shapshift.subgroups.histograms import Contrast, Histograms
+from shapshift.subgroups.scan import scan
 from shapshift.subgroups.study import SEARCH_EDGES, Study
-from shapshift.subgroups.tree import SubgroupTree
 from shapshift.tables.conditions import Condition
 from shapshift.trees.tally import W
 
@@ -36,27 +36,20 @@ def lone_changes(
     return found
 
 
-def look_alikes(study: Study, tree: SubgroupTree, node: int) -> list[tuple[Condition, float]]:
+def look_alikes(study: Study, tree: Subgroups, node: int) -> list[Twin]:
     """Conditions on other columns that split a node's rows nearly as its own does."""
     binned = study.binned(SEARCH_EDGES)
     members = [tree.members(node, side.table) for side in study.whole_sides]
     given, passing = (np.concatenate(masks) for masks in zip(*members, strict=True))
-    nobody = np.zeros_like(given)
-    histogram = with_test(*(Contrast(binned, m, nobody).histogram(()) for m in (passing, given)))
-    layout, found = binned.layout, []
-    best = scan(
-        layout, histogram, Criterion(OVERLAP, 1.0, 1.0), np.ones(len(layout.form)), each=True
-    )
+    histogram = Histograms(binned, [passing, given & ~passing]).histogram(())
+    layout, column, found = binned.layout, tree.condition(node).column, []
+    best = scan(layout, histogram, Criterion(OVERLAP), np.ones(len(layout.form)), each=True)
     for split in best.top(_MOST_ALIKE + 1):
         condition = binned.condition(split)
         own = histogram[:, layout.start[split.column] : layout.start[split.column + 1]]
         left, right = (as_cell(branch.bins @ own) for branch in (split, split.flipped()))
         same, opposite = overlap(left, right), overlap(right, left)
-        if (
-            max(same, opposite) >= _LEAST_OVERLAP
-            and condition.column != tree.branch(node + 1).column
-        ):
-            found.append(
-                (condition if same > opposite else condition.negated(), max(same, opposite))
-            )
+        if max(same, opposite) >= _LEAST_OVERLAP and condition.column != column:
+            alike = condition if same > opposite else condition.negated()
+            found.append(Twin(node, alike, max(same, opposite)))
     return found[:_MOST_ALIKE]

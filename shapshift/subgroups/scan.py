@@ -10,9 +10,9 @@ from shapshift.subgroups.criteria import (
     CHANGE,
     CONTEXT,
     IMPURITY,
-    MEAN_MOVED,
     REFUSED,
-    SURE_IMPURITY,
+    TELLING,
+    TEST,
     VARIANCE,
     Cell,
     Criterion,
@@ -21,7 +21,7 @@ from shapshift.subgroups.criteria import (
 from shapshift.trees.jit import kernel
 
 MOST_LABELS_IN_SET = 6
-_MOST_CODES_IN_SET = 3
+_MOST_IN_SHORT_SET = 3  # of codes, or of labels that stand for a whole column
 # A set of numbers reads worse than a threshold, so it must do better than one.
 _COST_OF_CODE_SET = 2.0
 _WORTH_OF_CODE_SET = 0.88
@@ -74,11 +74,6 @@ def scan(
     return found
 
 
-def with_test(passing: np.ndarray, everyone: np.ndarray) -> np.ndarray:
-    """The histogram that CONTEXT and OVERLAP read, from those of a test's rows and of all."""
-    return np.concatenate([passing[..., ::3], (everyone - passing)[..., ::3]], axis=2)
-
-
 @kernel
 def _cell(h: np.ndarray, at: int) -> Cell:
     return (h[0, at, 0], h[0, at, 1], h[0, at, 2], h[0, at, 3],
@@ -94,7 +89,7 @@ def _plus(a: Cell, b: Cell, sign: float) -> Cell:
 
 @kernel
 def _is_filled(cell: Cell) -> bool:
-    return cell[0] + cell[3] + cell[4] + cell[7] > 0
+    return cell[0] + cell[4] > 0
 
 
 @kernel
@@ -124,7 +119,7 @@ def _scan(
         # For numbers, the sets on offer are a few codes, or only "is missing".
         has_codes = form == CODES and not is_published and filled > 2
         first_bin = begin if form == LABELS or has_codes else missing
-        most = MOST_LABELS_IN_SET if form == LABELS else _MOST_CODES_IN_SET
+        most = MOST_LABELS_IN_SET if form == LABELS and rule.kind != TELLING else _MOST_IN_SHORT_SET
         _sets(
             found, histogram, rule, effects[column], column, total, filled, floor, first_bin, most
         )
@@ -135,11 +130,9 @@ def _scan(
 @kernel
 def _price(rule: Criterion) -> float:
     """What one unit of evidence is worth in the criterion's own units, for breaking near ties."""
-    if rule.kind in (CHANGE, CONTEXT, MEAN_MOVED):
+    if rule.kind in (CHANGE, CONTEXT, TEST):
         return 1.0
-    if rule.kind == SURE_IMPURITY:
-        return 0.01 * math.sqrt(1 / rule.weight_p + 1 / rule.weight_q)
-    return 1e-9
+    return 0.02 if rule.kind == TELLING else 1e-9
 
 
 @kernel

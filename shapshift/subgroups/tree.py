@@ -1,17 +1,15 @@
 """A tree of conditions on the user's own columns, which needs no model to apply."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from shapshift.errors import ShapShiftError
+from shapshift.subgroups.base import Conditions, Subgroups
 from shapshift.tables.columns import Kind, Label, as_numbers, positions_in
 from shapshift.tables.conditions import Condition, Membership, Threshold
-from shapshift.tables.facts import shared_kind
-from shapshift.tables.frames import require_columns
 from shapshift.trees.form import LEAF, Forest, Tree
 from shapshift.trees.influence import subtree_ends
 from shapshift.trees.jit import in_parallel
@@ -21,7 +19,7 @@ _ROWS_AT_ONCE = 16_384
 
 
 @dataclass(frozen=True, repr=False)
-class SubgroupTree:
+class SubgroupTree(Subgroups):
     """Nodes in depth-first order, with None for a leaf.
 
     The rows that meet a node's condition go to the next node, its left child.
@@ -47,10 +45,6 @@ class SubgroupTree:
     @cached_property
     def is_leaf(self) -> np.ndarray:
         return np.array([condition is None for condition in self.conditions])
-
-    @property
-    def leaf_count(self) -> int:
-        return (len(self.conditions) + 1) // 2
 
     @cached_property
     def left(self) -> np.ndarray:
@@ -78,22 +72,24 @@ class SubgroupTree:
         assert condition is not None
         return condition if self.parent[node] == node - 1 else condition.negated()
 
-    def path(self, node: int) -> list[Condition]:
-        """The conditions that a node's rows all meet, from the root down."""
-        path = []
-        while node > 0:
-            path.append(self.branch(node))
-            node = int(self.parent[node])
-        return path[::-1]
+    @cached_property
+    def paths(self) -> list[Conditions]:
+        paths: list[Conditions] = [()]
+        for node, parent in enumerate(self.parent[1:].tolist(), 1):
+            paths.append((*paths[parent], self.branch(node)))
+        return paths
 
-    def require_node(self, node: int) -> None:
-        if not isinstance(node, int | np.integer) or not 0 <= node < len(self.conditions):
-            raise ShapShiftError(
-                f"There is no node {node!r}. Use a number from the 'node' column of the factors."
-            )
+    @property
+    def partition(self) -> "SubgroupTree":
+        return self
+
+    def every_condition(self) -> Iterable[Condition]:
+        return filter(None, self.conditions)
+
+    def codes(self, table: pd.DataFrame) -> np.ndarray:
+        return self.leaves(table).astype(np.int32)[:, None]
 
     def members(self, node: int, table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-        """The rows that reach a node, and those of them that meet its condition; at a leaf, all."""
         self.require_node(node)
         leaves = self.leaves(table)
         given = (leaves >= node) & (leaves < subtree_ends(self.right)[node])
@@ -110,33 +106,6 @@ class SubgroupTree:
             return router.leaves(np.stack([column[start : start + step] for column in columns]))[0]
 
         return np.concatenate(in_parallel(route, range(0, len(table), step)), dtype=np.intp)
-
-    def check(self, tables: Sequence[pd.DataFrame]) -> None:
-        """Refuse tables to which the conditions cannot apply."""
-        for table in tables:
-            require_columns(table, self.kinds, "the tree's subgroups", "The table")
-        for column, kind in self.kinds.items():
-            sides = [table[column] for table in tables if table[column].notna().any()]
-            if kind != "category":
-                sides = [
-                    s.cat.categories.to_series() if s.dtype == "category" else s for s in sides
-                ]
-            if not sides:
-                continue
-            found = shared_kind(sides)
-            is_text = found == "category" and not pd.api.types.is_bool_dtype(sides[0])
-            if self._misreads(column, kind, found, is_text):
-                raise ShapShiftError(
-                    f"Column '{column}' is a {found} here, but was a {kind} when the tree was "
-                    f"made. Convert it to a {kind}."
-                )
-
-    def _misreads(self, column: str, kind: Kind, found: Kind, is_text: bool) -> bool:
-        if kind == "category" and found == "number":
-            sets = (c for c in self.conditions if isinstance(c, Membership) and c.column == column)
-            texts = (label for c in sets for label in c.labels if isinstance(label, str))
-            return any(not text.isdigit() or text != str(int(text)) for text in texts)
-        return found != kind and (is_text or "date" in (found, kind))
 
     @cached_property
     def _routing(self) -> tuple[Router, list["_View"]]:
@@ -188,19 +157,3 @@ class _View:
         return (
             values if self.stand_in is None else np.where(values == self.stand_in, np.nan, values)
         )
-
-
-@dataclass(frozen=True, eq=False)
-class Choice:
-    """A tree, and how much its having been chosen on the data should count against it."""
-
-    tree: SubgroupTree
-    method: str
-    # Per node, or one for all: the log of the number of splits that could have stood there.
-    log_alternatives: np.ndarray | float
-    widening: np.ndarray | float = 1.0  # of the intervals
-    member: int | None = None  # which of the model's trees this is
-
-    @staticmethod
-    def fixed(tree: SubgroupTree, method: str) -> "Choice":
-        return Choice(tree, method, np.log(max(tree.leaf_count - 1, 1)))

@@ -7,7 +7,6 @@ import streamlit as st
 from shapshift.charts import checks as charts
 from shapshift.results.checks import Checks, Verdict
 from shapshift.results.faithfulness import Faithfulness, faithfulness
-from shapshift.results.figures import FALSE_ALARMS
 from shapshift.results.finding import Finding
 from shapshift.results.phrases import Phrases
 from shapshift.tables.writing import counted
@@ -24,10 +23,10 @@ _BANNERS = {
 }
 
 
-def banner(verdict: Verdict) -> None:
+def banner(verdict: Verdict, heading: str = "###") -> None:
     show, icon = _BANNERS[verdict.level]
     with st.container(key="verdict"):
-        show(f"### {verdict.headline}\n{verdict.reason}", icon=f":material/{icon}:")
+        show(f"{heading} {verdict.headline}\n{literal(verdict.reason)}", icon=f":material/{icon}:")
 
 
 def intervals(finding: Finding) -> None:
@@ -35,11 +34,13 @@ def intervals(finding: Finding) -> None:
     chance = "p < 0.001" if finding.p_value < 0.001 else f"p = {finding.p_value:.3f}"
     bounds = " to ".join(scale.change(finding.shift + s * margin, unit=False) for s in (-1, 1))
     doubt = f"95% interval {bounds}, {chance}" if math.isfinite(margin) else "too few rows to tell"
-    judged = "more than noise" if finding.p_value < FALSE_ALARMS else "within noise"
+    judged = "more than noise" if finding.has_moved else "within noise"
     clear = int(finding.figures.clear.sum())
-    factors = f"Clear factors: {clear:,} of {count:,}." if count else "The tree has no factors."
+    factors = f"Clear factors: {clear:,} of {count:,}." if count else "There are no factors."
     st.markdown(
-        literal(f"The shift of {scale.change(finding.shift)} is {judged} ({doubt}). {factors}")
+        literal(
+            f"The shift of {scale.change(finding.shown_shift)} is {judged} ({doubt}). {factors}"
+        )
     )
     if count:
         chart(charts.interval_chart(finding), "intervals", open_subgroup)
@@ -54,33 +55,36 @@ def unseen(finding: Finding, checks: Checks) -> None:
             finding.method not in ("tree", "given") and "member" not in finding.setting.options
         )
         st.markdown(
-            "This check needs a tree that was chosen on these rows, and enough rows to halve."
+            "This check needs factors that were chosen on these rows, and enough rows to halve."
             if was_chosen
-            else "This tree was not chosen on these rows, so there is no choice to test."
+            else "These factors were not chosen on these rows, so there is no choice to test."
         )
         return
     how = (
-        "The tree was chosen again on half the rows, and measured on the other half."
+        "The factors were chosen again on half the rows, and measured on the other half."
         if found.repeated
         else f"The search never saw {counted(found.rows, 'row')}."
     )
+    which = "leading factors" if found.repeats[1:] else "main factor"
     outcome = {
-        True: " **The main factor came out again** on those.",
-        False: " **The main factor did not come out again** on those.",
+        True: f" **The {which} came out again.**",
+        False: f" **The {which} did not {'all ' * bool(found.repeats[1:])}come out again.**",
         None: "",
     }
-    st.markdown(how + outcome[found.top_holds])
-    chart(charts.unseen_chart(finding, found), "unseen")
+    left = f" On those rows, {literal(finding.scale.change(found.net))} is left unexplained."
+    st.markdown(how + outcome[found.top_holds] + left)
+    if found.repeats:
+        chart(charts.repeat_chart(finding, found), "repeats", open_subgroup)
 
 
 def unexplained(finding: Finding) -> None:
-    scale, has_moved = finding.scale, finding.p_value < FALSE_ALARMS
+    scale, has_moved = finding.scale, finding.has_moved
     if scale.amount(finding.gross_unexplained) == scale.amount(0):
-        st.markdown("Nothing is unexplained: no subgroup's own mean moved enough to show.")
+        st.markdown("Nothing is unexplained: the factors account for every subgroup's mean.")
         return
     with st.grid(2, min_column_width=200):
         for label, amount, percent in (
-            ("Net", scale.change(finding.unexplained), finding.percent_unexplained),
+            ("Net", scale.change(finding.shown_unexplained), finding.percent_unexplained),
             ("Gross", scale.amount(finding.gross_unexplained), finding.gross_percent_unexplained),
         ):
             tile(label, amount, f"{percent:,.1f}% of the shift" if has_moved else "")
@@ -102,11 +106,11 @@ def faithful(space: Workspace) -> None:
         ("faithfulness", space.revision, backward), lambda: faithfulness(finding, backward)
     )
     if len(finding.ranked) == 1:
-        claimed = (-1 if backward else 1) * finding.figures.value[0]
+        claimed = (-1 if backward else 1) * finding.records[0].value
         moved, due = map(finding.scale.change, (found.effects[0], claimed))
         st.markdown(literal(f"The mean moves by {moved}, where the one factor says {due}."))
         return
-    has_curves = finding.p_value < FALSE_ALARMS
+    has_curves = finding.has_moved and len(found.steps) > 0
     with st.grid(1 + has_curves, min_column_width=340):
         with st.container():
             _agreement(finding, found, backward)
@@ -147,7 +151,11 @@ def twins(finding: Finding, checks: Checks) -> None:
     lines = [
         f"- **{literal(finding.condition(twin.node))}** picks nearly the same rows as "
         f"**{literal(phrases.condition(twin.condition))}** ({twin.agreement:.0%} overlap)"
-        + (literal(f", where {finding.subgroup(twin.node)}.") if twin.node else ".")
+        + (
+            literal(f", where {finding.subgroup(twin.node)}.")
+            if finding.tree.paths[twin.node]
+            else "."
+        )
         for twin in checks.twins
     ]
     st.markdown("\n".join(lines) or "None found: no other column mimics a main factor.")

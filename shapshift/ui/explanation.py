@@ -2,18 +2,21 @@
 
 import html
 import math
+from typing import Any
 
 import pandas as pd
 import streamlit as st
 
+from shapshift.api.explanation import Explanation
 from shapshift.charts.factors import NOT_CLEAR, interval
 from shapshift.charts.style import direction_colour
 from shapshift.charts.tree_diagram import tree_diagram
 from shapshift.charts.tree_layout import tree_layout
-from shapshift.results.figures import FALSE_ALARMS
+from shapshift.charts.waterfall import FOLDED, small_factors, waterfall
 from shapshift.results.finding import Finding
 from shapshift.results.story import Sentence, story
 from shapshift.tables.writing import counted
+from shapshift.ui.checks import banner
 from shapshift.ui.components import literal
 from shapshift.ui.panels import chart, tile
 from shapshift.ui.subgroup import open_subgroup
@@ -26,7 +29,7 @@ _SHORT_ROW, _TALL_ROW, _MOST_HEIGHT = 36, 66, 560  # pixels; Streamlit wraps tex
 
 def subject(space: Workspace) -> str:
     """What the page shows, and for an example that it is one, in Markdown."""
-    line = "The change in the mean, shared out among the subgroups that grew or shrank."
+    line = "The change in the mean, shared out among the changes in the mix of rows."
     example = space.data and space.data.source.example
     return f"**Example: {example.title}.** {line}" if example else line
 
@@ -39,11 +42,18 @@ def headline(finding: Finding) -> None:
     factors = [sentence for sentence in sentences if sentence.role == "factor"]
     parts = [
         _paragraph("shift", _said(sentences, "shift")),
-        *(_factor(finding, each, "more" if at else "lead") for at, each in enumerate(factors)),
-        _paragraph("more", _said(sentences, "rest")),
+        _paragraph("lead", _said(sentences, "forces")),
+        *(_factor(sentence, "more" if factors[1:] else "lead") for sentence in factors),
+        _paragraph("more", f"{_said(sentences, 'rest')} {_said(sentences, 'doubt')}".strip()),
         _paragraph("note", _said(sentences, "note")),
     ]
     st.html(f'<div class="story">{"".join(parts)}</div>')
+
+
+def verdict(place: Any, finding: Explanation) -> None:
+    """It costs two more searches, so it is drawn last, in a place that was kept for it."""
+    with place, st.spinner("Testing it on other rows"):
+        banner(finding.verdict, "####")
 
 
 def _said(sentences: list[Sentence], role: str) -> str:
@@ -54,17 +64,18 @@ def _paragraph(kind: str, text: str) -> str:
     return f'<p class="{kind}">{html.escape(text)}</p>' if text else ""
 
 
-def _factor(finding: Finding, sentence: Sentence, kind: str) -> str:
-    claim, joint, effect = map(html.escape, sentence.text.rpartition(", which"))
-    colour = direction_colour(float(finding.figures.value[sentence.node]))
-    return (
-        f'<p class="factor {kind}" style="border-color:{colour}"><b>{claim}</b>{joint}{effect}</p>'
+def _factor(sentence: Sentence, kind: str) -> str:
+    assert sentence.factor is not None
+    colour, (stressed, rest) = (
+        direction_colour(sentence.factor.value),
+        map(html.escape, sentence.parts),
     )
+    return f'<p class="factor {kind}" style="border-color:{colour}"><b>{stressed}</b>{rest}</p>'
 
 
 def tiles(finding: Finding) -> None:
     scale, figures, names = finding.scale, finding.figures, finding.names
-    has_moved = finding.p_value < FALSE_ALARMS
+    has_moved = finding.has_moved
     with st.grid(4, min_column_width=150, key="tiles"):
         for side, (name, role) in enumerate(
             ((f"○ {names.p}", "reference group, P"), (f"● {names.q}", "comparison group, Q"))
@@ -75,22 +86,37 @@ def tiles(finding: Finding) -> None:
         doubt = f"± {scale.amount(margin)}" if math.isfinite(margin) else ""
         tile(
             "Shift",
-            scale.change(finding.shift),
+            scale.change(finding.shown_shift),
             doubt if has_moved else "within noise" if finding.shift else "none at all",
             "The second mean less the first, with half the width of its 95% interval.",
         )
         tile(
             "Unexplained",
-            scale.change(finding.unexplained),
+            scale.change(finding.shown_unexplained),
             f"{finding.percent_unexplained:,.1f}% of the shift" if has_moved else "no clear shift",
-            "The change inside the subgroups, which their shares do not account for. As a "
+            "The part of the shift that the changes in mix do not account for. As a "
             "percentage of the shift, this is the paper's PercentUnexplained.",
         )
 
 
+def steps(space: Workspace) -> None:
+    finding, key = space.explanation, space.key("small factors")
+
+    def clicked(node: int) -> None:
+        if node == FOLDED:
+            st.session_state[key] = True
+        else:
+            open_subgroup(node)
+
+    chart(waterfall(finding, st.session_state.get(key, False)), "waterfall", clicked)
+    if small_factors(finding):
+        st.toggle("Show the smaller factors", key=key)
+
+
 def tree(space: Workspace) -> None:
     finding = space.explanation
-    if space.node is not None and tree_layout(finding, space.node) != tree_layout(finding):
+    is_one_tree = finding.tree is finding.tree.partition
+    if is_one_tree and tree_layout(finding, space.node) != tree_layout(finding):
         st.button("Back to the largest factors", on_click=setattr, args=(space, "node", None))
     with st.container(key="tree_frame"):
         chart(tree_diagram(finding, space.node), "tree", open_subgroup)
@@ -120,8 +146,8 @@ def factor_table(space: Workspace) -> None:
         selection_mode="single-cell",
         alt="Every factor, largest first",
         column_config={
-            "condition": config.TextColumn("Condition", width=210),
-            "given": config.TextColumn("Among rows where", width=280),
+            "condition": config.TextColumn("Factor", width=210),
+            "given": config.TextColumn("Among", width=280),
             "p": config.NumberColumn(f"Share in {names.p}", format="%.1f%%"),
             "q": config.NumberColumn(f"Share in {names.q}", format="%.1f%%"),
             "value": config.NumberColumn(
@@ -140,11 +166,18 @@ def factor_table(space: Workspace) -> None:
 
 
 def _factors(finding: Finding) -> pd.DataFrame:
-    factors, scale = finding.factors[:_MOST_LISTED], finding.scale
-    return factors[["condition", "given"]].assign(
-        value=(scale.multiplier * factors["value"]).round(scale.decimals) + 0,
-        interval=[interval(finding, node) for node in factors["node"]],
-        certainty=factors["clear"].map({True: "clear", False: NOT_CLEAR}),
-        p=100 * factors["p"],
-        q=100 * factors["q"],
+    phrases, scale = finding.phrases, finding.scale
+    return pd.DataFrame(
+        {
+            "condition": finding.title(factor),
+            "given": f"whole column; shares where {phrases.condition(factor.condition)}"
+            if factor.bands
+            else phrases.subgroup(factor.given.conditions),
+            "value": scale.multiplier * factor.shown + 0,
+            "interval": interval(finding, factor),
+            "certainty": "clear" if factor.clear else NOT_CLEAR,
+            "p": 100 * factor.shares[0],
+            "q": 100 * factor.shares[1],
+        }
+        for factor in (own.grown for own in finding.records[:_MOST_LISTED])
     )

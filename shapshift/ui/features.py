@@ -11,6 +11,7 @@ from shapshift.charts.feature_rows import SWARM_ROWS, beeswarm, dependence_chart
 from shapshift.charts.features import importance_chart, row_waterfall, shift_waterfall
 from shapshift.charts.style import capitalised
 from shapshift.results.features import FeatureShift, RowValues, headline, provenance
+from shapshift.results.finding import Finding
 from shapshift.ui.components import literal, progress_bar
 from shapshift.ui.panels import chart, panel
 from shapshift.ui.workspace import Workspace
@@ -24,8 +25,10 @@ def choose_subgroup(space: Workspace) -> int:
     """A node of the explanation's tree. A large tree offers its largest, and the last opened."""
     finding, opened = space.explanation, space.node or 0
     largest = np.argsort(-finding.figures.reach.max(axis=0), kind="stable")[:_MOST_SUBGROUPS]
-    nodes = sorted({0, opened, *largest.tolist()})
-    labels = {node: capitalised(finding.subgroup(node)) if node else "All rows" for node in nodes}
+    bands = {band.node for factor in finding.records for band in factor.bands}
+    # Several factors may be given the same rows.
+    nodes = sorted({_first_node(finding, node) for node in {0, opened, *largest.tolist()} - bands})
+    labels = {node: capitalised(finding.subgroup(node)) for node in nodes}
     return st.selectbox(
         "Rows",
         nodes,
@@ -37,9 +40,14 @@ def choose_subgroup(space: Workspace) -> int:
     )
 
 
+def _first_node(finding: Finding, node: int) -> int:
+    is_one_tree = finding.tree is finding.tree.partition
+    return node if is_one_tree else finding.tree.paths.index(finding.tree.paths[node])
+
+
 def open_features(space: Workspace, node: int) -> None:
     """Go to the Features page, narrowed to a subgroup."""
-    st.session_state[space.key("features-node")] = node
+    st.session_state[space.key("features-node")] = _first_node(space.explanation, node)
     st.switch_page("pages/features.py")
 
 
@@ -76,7 +84,7 @@ class View:
 
         # The bar's place is kept on every run, or the charts below it would move and be rebuilt.
         with progress_bar() as progress:
-            shift = space.memo(("features", classes, tuple(tree.path(node))), compute)
+            shift = space.memo(("features", classes, tree.paths[node]), compute)
         return View(space, study, shift, node, classes)
 
     def _key(self, name: str) -> str:

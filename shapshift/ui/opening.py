@@ -33,6 +33,7 @@ class Opening(event.Listener):
                 work = self.make()
                 if work.explanation is not None:  # The first chart takes Plotly's set-up with it.
                     work.explanation.waterfall().to_json()
+                    _ = work.explanation.verdict
             self.ready.set_result(work)
         except Exception as error:
             self.ready.set_exception(error)

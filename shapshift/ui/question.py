@@ -57,7 +57,7 @@ def question_form(space: Workspace) -> None:
             format_func=space.names.column,
             placeholder="A column, or type a condition",
             accept_new_options=True,
-            help="Pick a column and ShapShift finds the cut, or type one, such as `age <= 30`.",
+            help="A column, or a condition such as `age <= 30`. It is credited first.",
             key=space.key("first split"),
         )
         exclude = st.multiselect(
@@ -143,8 +143,9 @@ def _method_form(space: Workspace) -> None:
             min_value=1,
             max_value=max(_MOST_LEAVES, route.max_leaves or 0),
             value=route.max_leaves,
-            placeholder=f"{DEFAULT_LEAVES}, or all of the model's",
+            placeholder=f"No limit, or {DEFAULT_LEAVES} for a grown tree",
             key=space.key("most subgroups"),
+            help="The search names one factor fewer than this.",
             width=280,
         )
         if st.form_submit_button("Apply"):

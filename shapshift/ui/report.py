@@ -74,12 +74,12 @@ def _download(file: str, content: Callable[[], Any], mime: str, **look: Any) -> 
 def sql(space: Workspace) -> None:
     found = space.explanation
     nodes = found.ranked[:_MOST_CHOICES].tolist()
-    if space.node is not None and space.node not in nodes and not found.tree.is_leaf[space.node]:
+    if space.node is not None and space.node not in nodes and found.tree.conditions[space.node]:
         nodes.append(space.node)
 
     def worded(node: int) -> str:
-        where = f", where {found.subgroup(node)}" if node else ""
-        return f"{found.condition(node)}{where} ({found.scale.change(found.figures.value[node])})"
+        where = f", where {found.subgroup(node)}" if found.tree.paths[node] else ""
+        return f"{found.condition(node)}{where} ({found.scale.change(found.factor(node).shown)})"
 
     opened = nodes.index(space.node) if space.node in nodes else 0
     node = st.selectbox("Factor", nodes, opened, worded, key=space.key(f"sql {opened}"))

@@ -21,7 +21,7 @@ TITLES = {
 }
 LINES = {
     "auto": "A small tree explains itself; otherwise the search. Recommended.",
-    "search": "Looks for the subgroup whose share really changed, and adds no more than is clear.",
+    "search": "Looks for every column and share that really changed, in both directions.",
     "tree": "Every split of the model, with nothing left out.",
     "ensemble": "Whichever of its trees leaves the least unexplained.",
     "pruned": "Only the splits that matter most to this shift.",
@@ -50,7 +50,13 @@ def source(finding: Finding, route: Route) -> str:
         is_plain = finding.method == "ensemble" and route.member is not None
         title = "The model's tree" if is_plain else title
         title += f" (number {finding.member})"
-    return f"{title}, {counted(finding.tree.leaf_count, 'subgroup')}"
+    return f"{title}, {size(finding)}"
+
+
+def size(finding: Finding) -> str:
+    if finding.tree is finding.tree.partition:
+        return counted(finding.tree.leaf_count, "subgroup")
+    return counted(len(finding.ranked), "factor")
 
 
 def is_in_use(space: Workspace, route: Route) -> bool:

@@ -1,14 +1,17 @@
-"""The drawer that opens on a subgroup: its size, and its column's distribution on each side."""
+"""The drawer that opens on a factor or a subgroup: its size, and its column on each side."""
 
 import streamlit as st
 
 from shapshift.api.feature_shift import why_no_features
 from shapshift.api.profiling import profile
-from shapshift.charts.factors import NOT_CLEAR
+from shapshift.charts.bands import band_chart
+from shapshift.charts.factors import NOT_CLEAR, interval
 from shapshift.charts.profile import profile_chart
+from shapshift.results.factors import Factor, Subgroup
 from shapshift.results.finding import Finding
 from shapshift.results.scale import write_shares
 from shapshift.results.story import factor_sentence
+from shapshift.subgroups.base import Conditions
 from shapshift.ui.components import literal, workspace
 from shapshift.ui.features import open_features
 from shapshift.ui.panels import chart
@@ -28,7 +31,8 @@ def show_clicked_subgroup(space: Workspace) -> None:
     if node is not None:
         space.node = node
         finding = space.explanation
-        title = finding.subgroup(node) if finding.tree.is_leaf[node] else finding.condition(node)
+        is_factor = finding.tree.conditions[node] is not None
+        title = finding.title(finding.factor(node).grown) if is_factor else finding.subgroup(node)
         drawer = st.dialog(literal(title), width=620, position="right", on_dismiss="rerun")
         drawer(_drawer)(node, space.revision)
 
@@ -44,15 +48,21 @@ def _drawer(node: int, revision: int) -> None:
     if space.revision != revision:  # Another tab has changed the tree.
         st.rerun()
     finding = space.explanation
-    is_leaf = finding.tree.is_leaf[node]
-    st.markdown(literal(_leaf_sentence(finding, node) if is_leaf else _split_text(finding, node)))
-    st.table(_sizes(finding, node), border="horizontal", hide_index=True)
-    if not space.has_analysis:
-        st.caption("A saved explanation holds no rows, so there is no distribution to draw.")
-    elif finding.tree.leaf_count > 1:
-        _distribution(space, node)
-        if not is_leaf:
-            _questions(space, finding.tree.branch(node + 1).column)
+    rows = finding.subgroups[node]
+    factor = finding.factor(node).grown if finding.tree.conditions[node] else None
+    st.markdown(literal(_factor_text(finding, factor) if factor else _rows_text(finding, rows)))
+    if factor and factor.bands:
+        _bands(finding, factor)
+    else:
+        st.table(_sizes(finding, rows, factor), border="horizontal", hide_index=True)
+        conditions = (*rows.conditions, factor.condition) if factor else rows.conditions
+        if not space.has_analysis:
+            st.caption("A saved explanation holds no rows, so there is no distribution to draw.")
+        elif conditions:
+            _distribution(space, conditions)
+    if space.has_analysis and finding.records:
+        if factor:
+            _questions(space, factor.column)
         has_features = why_no_features(space.analysis.model) is None
         if has_features and st.button(
             "See the features behind these rows", icon=":material/bar_chart:"
@@ -60,49 +70,61 @@ def _drawer(node: int, revision: int) -> None:
             open_features(space, node)
 
 
-def _split_text(finding: Finding, node: int) -> str:
-    doubt = "" if finding.figures.clear[node] else f" This {NOT_CLEAR}."
-    return factor_sentence(finding, node) + doubt
+def _factor_text(finding: Finding, factor: Factor) -> str:
+    doubt = "" if factor.clear else f", and it {NOT_CLEAR}"
+    bounds = f"The 95% interval is {interval(finding, factor)}{doubt}."
+    return f"{factor_sentence(finding, factor)} {bounds}"
 
 
-def _leaf_sentence(finding: Finding, node: int) -> str:
+def _rows_text(finding: Finding, rows: Subgroup) -> str:
     names, scale = finding.names, finding.scale
-    if not finding.figures.rows[:, node].all():
-        return "One group has no such rows, so nothing here counts as unexplained."
-    before, after = map(scale.level, finding.figures.mean[:, node])
+    if not all(rows.rows):
+        return "Only one group has such rows."
+    before, after = map(scale.level, rows.mean)
+    left = f", which leaves {scale.change(rows.value)} of the shift unexplained"
     return (
-        f"Here the {finding.output_name} is {before} in {names.p} and {after} in {names.q}, which "
-        f"leaves {scale.change(finding.figures.value[node])} of the shift unexplained."
+        f"Here the {finding.output_name} is {before} in {names.p} and {after} in {names.q}"
+        f"{left if finding.tree.is_leaf[rows.node] else ''}."
     )
 
 
-def _sizes(finding: Finding, node: int) -> dict[str, list[str]]:
-    figures, tree = finding.figures, finding.tree
-    parts = [] if tree.is_leaf[node] else [node + 1, int(tree.right[node])]
-    lines = [("Rows in the subgroup", [f"{count:,}" for count in figures.rows[:, node]])]
-    if node:
-        lines.append(("Share of all rows", write_shares(*figures.reach[:, node])))
-    if parts:
-        counts = zip(figures.rows[:, node + 1], write_shares(*finding.shares[:, node]), strict=True)
+def _bands(finding: Finding, factor: Factor) -> None:
+    chart(band_chart(finding, factor), "bands")
+    alone = finding.scale.change(sum(band.value for band in factor.bands))
+    text = (
+        "A band pushes the mean up if it grew and scores above average, or shrank and scores "
+        f"below. By themselves, these changes add up to {alone}."
+    )
+    if finding.records[1:]:
+        text += " The column's effect allows for what it shares with the other factors."
+    st.caption(literal(text))
+
+
+def _sizes(finding: Finding, rows: Subgroup, factor: Factor | None) -> dict[str, list[str]]:
+    lines = [("Rows in the subgroup", [f"{count:,}" for count in rows.rows])]
+    if rows.conditions:
+        lines.append(("Share of all rows", write_shares(*rows.reach)))
+    means = {"Mean": rows}
+    if factor:
+        counts = zip(factor.meeting.rows, write_shares(*factor.shares), strict=True)
         met = [f"{count:,} ({share})" if count else "0" for count, share in counts]
         lines.append(("Of those, meeting the condition", met))
-    labels = ("Mean where it is met", "Mean where it is not") if parts else ("Mean",)
-    for label, part in zip(labels, parts or [node], strict=True):
-        lines.append((label, [finding.scale.level(mean) for mean in figures.mean[:, part]]))
+        means = {"Mean where it is met": factor.meeting, "Mean where it is not": factor.rest}
+    lines += [(label, [*map(finding.scale.level, own.mean)]) for label, own in means.items()]
     sides = (f"○ {literal(finding.names.p)}", f"● {literal(finding.names.q)}")
     return {" ": [label for label, _ in lines]} | {
         name: [literal(texts[side]) for _, texts in lines] for side, name in enumerate(sides)
     }
 
 
-def _distribution(space: Workspace, node: int) -> None:
+def _distribution(space: Workspace, conditions: Conditions) -> None:
     finding = space.explanation
-    found = profile(space.analysis, finding, node)
+    found = profile(space.analysis, finding, conditions)
     if not any(found.rows):
         st.caption("This subgroup is too small to show in the sample of rows kept for pictures.")
         return
     column = finding.names.column(found.condition.column)
-    among = f"where {finding.subgroup(found.node)}" if found.node else "in all rows"
+    among = f"where {finding.phrases.subgroup(found.given)}" if found.given else "in all rows"
     st.markdown(f"**{literal(column)}** :gray[{literal(among)}]")
     chart(profile_chart(finding, found), "profile")
     drawn = f" Drawn from a random sample of {sum(found.rows):,} of these rows." * found.is_sample

@@ -60,8 +60,8 @@ def ask(space: Workspace, data: Data) -> Question:
             "Subgroups",
             (False, True),
             format_func=lambda same: "The Explanation page's" if same else "Found over time",
-            help="One tree serves every period. A search over time also finds a cause that comes "
-            "and goes.",
+            help="The same factors serve every period. A search over time also finds a cause that "
+            "comes and goes.",
             width=210,
             **kept("tree"),
         )

@@ -60,7 +60,7 @@ def route_table(space: Workspace) -> None:
 def _route_row(space: Workspace, route: Route, finding: Finding, is_listed: bool) -> None:
     title, factor, net, gross, action = st.columns(_ROUTE_COLUMNS, vertical_alignment="center")
     name = routes.TITLES[route.method] if is_listed else "Your own choice"
-    size = counted(finding.tree.leaf_count, "subgroup")
+    size = routes.size(finding)
     is_plain = is_listed and finding.method == route.method
     detail = size if is_plain else routes.source(finding, route)
     title.markdown(
@@ -77,12 +77,12 @@ def _route_row(space: Workspace, route: Route, finding: Finding, is_listed: bool
 def _largest_factor(finding: Finding) -> str:
     if not len(finding.ranked):
         return ":gray[None]"
-    node = finding.ranked[0]
-    effect = finding.scale.change(finding.figures.value[node])
-    context = f", where {finding.subgroup(node)}" if node else ""
-    doubt = "" if finding.figures.clear[node] else f" ({NOT_CLEAR})"
-    detail = literal(effect + doubt + context)
-    return f"{literal(finding.condition(node))}  \n:gray[:small[{detail}]]"
+    factor = finding.records[0]
+    effect = finding.scale.change(factor.shown)
+    context = f", where {finding.subgroup(factor.node)}" if factor.given.conditions else ""
+    doubt = "" if factor.clear else f" ({NOT_CLEAR})"
+    detail = literal(effect + doubt + context + ", for the whole column" * bool(factor.bands))
+    return f"{literal(finding.title(factor))}  \n:gray[:small[{detail}]]"
 
 
 def _percent(value: float) -> str:

@@ -11,7 +11,7 @@ from shapshift.api.explanation import Explanation
 from shapshift.engine.options import Options, Progress, Route, no_progress
 from shapshift.errors import ShapShiftError
 from shapshift.results.names import Names
-from shapshift.subgroups.tree import SubgroupTree
+from shapshift.subgroups.base import Subgroups
 from shapshift.ui.data import Data
 from shapshift.ui.work import Work
 
@@ -108,7 +108,7 @@ class Workspace:
         """Show a saved explanation in place of the present data and model."""
         self.adopt(Work(names=explanation.names, explanation=explanation))
 
-    def measure_tree(self, tree: SubgroupTree, progress: Progress = no_progress) -> None:
+    def measure_tree(self, tree: Subgroups, progress: Progress = no_progress) -> None:
         """Explain the present data by a saved explanation's subgroups."""
         if not self.has_analysis:
             raise ShapShiftError("There are no rows to measure. Choose data and a model first.")

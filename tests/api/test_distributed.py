@@ -34,8 +34,9 @@ def small_samples(monkeypatch):
 
 
 @pytest.mark.parametrize("options", [{}, {"weights": "w"}, {"unit": "who"}])
-def test_a_given_tree_equals_memory(options):
-    tree = explain("score", P, Q, "naive", exclude=["w", "who"]).tree
+@pytest.mark.parametrize("method", ["naive", "search"])
+def test_a_given_tree_equals_memory(options, method):
+    tree = explain("score", P, Q, method, exclude=["w", "who"], first_split="debt").tree
     found = explain("score", awkward(P), awkward(Q), tree=tree, **options)
     assert_alike(found, explain("score", P, Q, tree=tree, **options))
 

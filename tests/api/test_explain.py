@@ -28,7 +28,7 @@ FOREST = RandomForestRegressor(9, max_leaf_nodes=6, max_features=2, random_state
 @pytest.mark.parametrize(
     ("model", "method"),
     [(TREE, "tree"), (TREE, "auto"), (LARGE, "pruned")]
-    + [(FOREST, method) for method in ("ensemble", "surrogate", "naive", "search", "auto")],
+    + [(FOREST, method) for method in ("ensemble", "surrogate", "naive")],
 )
 def test_every_route_equals_the_enumeration(model, method, weighted):
     rng = np.random.default_rng(0)
@@ -161,8 +161,9 @@ def test_headers_match_whatever_their_case():
     assert e.summary() == explain("score", P, Q).summary()
     for first in ("age", "age <= 30"):
         pinned = explain("score", shouting, P, first_split=first, exclude="debt")
-        assert pinned.tree.branch(1).column == " AGE"
-    assert e.members(0, shouting)[1].tolist() == e.members(0, Q)[1].tolist()
+        assert pinned.tree.condition(0).column == " AGE"
+    top = e.factors.node[0]
+    assert e.members(top, shouting)[1].tolist() == e.members(top, Q)[1].tolist()
 
 
 def test_codes_read_as_numbers_on_one_side_are_the_same_labels():

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from shapshift import ShapShiftError, explain, timeline
+from shapshift.engine import measuring
 from tests.samples import customers
 
 
@@ -34,8 +35,17 @@ def test_a_period_equals_explaining_it_alone(options):
     )
     july = line.explanation("2021-07")
     np.testing.assert_allclose(july.figures.value, alone.figures.value, atol=1e-12)
-    np.testing.assert_allclose(july.figures.margin, alone.figures.margin, rtol=1e-6)
+    # Only factors that were chosen on these rows have their intervals widened.
+    given = timeline("score", TABLE, reference=("2021-02", "2021-03"), tree=line.tree, **options)
+    np.testing.assert_allclose(given.explanation("2021-07").figures.margin, alone.figures.margin)
+    assert (july.figures.margin >= alone.figures.margin).all()
     assert line.periods["mean"][6] == pytest.approx(alone.mean_q)
+
+
+def test_periods_measured_in_several_passes_come_out_the_same(monkeypatch):
+    whole = timeline("score", TABLE)
+    monkeypatch.setattr(measuring, "_PAIR_BYTES", 2000)
+    pd.testing.assert_frame_equal(timeline("score", TABLE).factors, whole.factors)
 
 
 def test_the_means_interval_is_the_textbook_one():

@@ -19,7 +19,7 @@ def test_a_bar_opens_its_subgroup_every_time_and_so_does_a_node(visit):
     drawer = visitor.page.get_by_role("dialog")
     highlight = visitor.page.locator(".st-key-waterfall .bars").first.locator("[style*='0.16']")
     visitor.settle()
-    for chart, index, text in [("waterfall", 1, "income")] * 2 + [("tree", 0, "employment")]:
+    for chart, index, text in [("waterfall", 1, "income")] * 2 + [("tree", 2, "employment")]:
         click_mark(visitor, chart, index)
         expect(drawer.get_by_role("heading").first).to_contain_text(text)
         expect(drawer.locator(".js-plotly-plot")).to_be_visible()

@@ -56,10 +56,13 @@ def finding(name):
         return Analysis(score, P, P, names=NAMES).explain()
     if name == "two rows":
         return Analysis(model("tree"), P[:1], Q[:1], names=NAMES).explain(Route("tree"))
-    if name == "markup":
+    if name.startswith("markup"):
         columns = {column: f"{MARKUP} {column}" for column in P}
-        return finding("grown").named(Names(MARKUP, MARKUP + "!", MARKUP, MARKUP, columns))
+        return finding(name.removeprefix("markup ")).named(
+            Names(MARKUP, MARKUP + "!", MARKUP, MARKUP, columns)
+        )
     kind, route = {
+        "searched": ("function", Route()),
         "grown": ("function", Route("surrogate")),
         "one leaf": ("function", Route("surrogate", 1)),
         "large": ("large", Route("tree")),
@@ -67,4 +70,5 @@ def finding(name):
     return analysis(kind).explain(route)
 
 
-SHAPES = ("grown", "one leaf", "large", "still", "two rows", "markup")
+SHAPES = ("grown", "one leaf", "large", "still", "two rows", "searched")
+SHAPES += ("markup grown", "markup searched")

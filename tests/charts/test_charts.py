@@ -8,13 +8,16 @@ from plotly.graph_objects import Figure
 
 from shapshift.api.comparisons import members_compared, size_curve
 from shapshift.charts import checks, comparisons, style
+from shapshift.charts.bands import band_chart
 from shapshift.charts.factors import NOT_CLEAR
 from shapshift.charts.tree_diagram import tree_diagram
 from shapshift.charts.tree_layout import MOST_SLOTS, tree_layout
-from shapshift.charts.waterfall import waterfall
+from shapshift.charts.waterfall import FOLDED, waterfall
 from shapshift.engine.options import Route
+from shapshift.report import privacy
+from shapshift.results.bands import readable_bands
 from shapshift.results.faithfulness import faithfulness
-from tests.charts.findings import SHAPES, analysis, finding
+from tests.charts.findings import SHAPES, P, Q, analysis, finding, score
 
 
 def strings(value):
@@ -36,10 +39,12 @@ def every_chart(found):
     if len(found.ranked):
         yield checks.interval_chart(found)
         yield checks.faithfulness_chart(found, faithfulness(found))
+    if len(found.ranked) and found.method != "search":
         yield checks.activation_chart(faithfulness(found))
         yield comparisons.values_side_by_side({"Exact": found, "Again": found})
-    if found.checks.unseen:
-        yield checks.unseen_chart(found, found.checks.unseen)
+    if found.checks.unseen and found.checks.unseen.repeats:
+        yield checks.repeat_chart(found, found.checks.unseen)
+    yield from (band_chart(found, factor) for factor in found.records if factor.bands)
     if found.checks.bystanders:
         yield checks.bystander_chart(found, found.checks)
 
@@ -64,17 +69,17 @@ def test_waterfall_walks_from_one_mean_to_the_other(shape):
     assert starts[0] == pytest.approx(found.mean_p)
     assert starts + lengths == pytest.approx([*starts[1:], found.mean_q])
     assert lengths[-1] == pytest.approx(found.unexplained)
-    assert len(lengths) <= 13
+    assert len(lengths) <= 11
     for node, length in zip(nodes_of(bars[0]), bars[0]["x"], strict=True):
-        assert node is None or length == pytest.approx(found.figures.value[node])
+        assert node == FOLDED or length == pytest.approx(found.figures.value[node])
 
 
 def test_unclear_factors_are_on_show_and_say_so():
     found = finding("grown")
     clear = found.factors["clear"]
     assert clear.any() and not clear.all()
-    spec = waterfall(found).to_dict()
-    assert [node for node in nodes_of(spec["data"][0]) if node is not None] == list(found.ranked)
+    spec = waterfall(found, opened=True).to_dict()
+    assert {node for node in nodes_of(spec["data"][0]) if node is not None} == set(found.ranked)
     notes = strings(spec["layout"]["annotations"])
     assert sum(NOT_CLEAR in note for note in notes) == (~clear).sum()
     labels = tree_diagram(found).to_dict()["data"][-1]["text"]
@@ -104,12 +109,43 @@ def test_small_tree_is_drawn_whole_with_its_shares():
     assert traces[3]["x"] == pytest.approx(found.shares[:, splits].T.ravel())
 
 
-def test_small_subgroups_can_be_kept_out():
-    found = finding("large")
+def test_forces_are_grouped_by_direction_and_the_small_ones_fold_and_open():
+    found = analysis("large").explain(Route("pruned", 20))
+    closed, opened = (waterfall(found, own).to_dict()["data"][2] for own in (False, True))
+    assert nodes_of(closed)[-1] == FOLDED and FOLDED not in nodes_of(opened)
+    assert sum(closed["x"]) == pytest.approx(sum(opened["x"]))
+    assert found.shift < 0 and np.sign(opened["x"]).tolist() == sorted(np.sign(opened["x"]))
+    text = " ".join(strings(waterfall(found).to_dict()["layout"]["annotations"]))
+    assert text.index("PULLED IT DOWN") < text.index("HELD IT UP") < text.index("smaller factors")
+
+
+def test_a_columns_bands_show_what_pandas_gives():
+    found = finding("searched")
+    factor = next(own for own in found.records if own.column == "income")
+    traces = band_chart(found, factor).to_dict()["data"]
+    bands = [band.rows for band in readable_bands(found, factor)]
+    assert 4 < len(bands) <= 12
+    for table, bars, dots in ((P, *traces[:2]), (Q, *traces[2:4])):
+        inside = [np.all([c.holds(table) for c in band.conditions], axis=0) for band in bands]
+        assert bars["x"] == pytest.approx([rows.mean() for rows in inside])
+        assert dots["x"] == pytest.approx([score(table)[rows].mean() for rows in inside])
+    assert sum(traces[4]["x"]) == pytest.approx(factor.value, rel=0.1)
+
+
+def test_each_leading_factor_is_a_small_tree():
+    found = finding("searched")
+    cards = nodes_of(tree_diagram(found).to_dict()["data"][1])
+    top = found.records[0].grown
+    assert cards[:3] == [top.node, top.meeting.node, top.rest.node]
+
+
+def test_small_subgroups_can_be_kept_out(monkeypatch):
+    monkeypatch.setattr(privacy, "LEAST_ROWS", 400)
+    found = privacy.Discreet.of(finding("large"))
     rows = found.figures.rows.sum(0)
-    assert min(rows[nodes_of(tree_diagram(found, least_rows=400).to_dict()["data"][1])]) >= 400
-    shown = nodes_of(waterfall(found, least_rows=400).to_dict()["data"][0])
-    assert min(rows[[node + 1 for node in shown if node is not None]]) >= 400
+    assert min(rows[nodes_of(tree_diagram(found).to_dict()["data"][1])]) >= 400
+    shown = nodes_of(waterfall(found).to_dict()["data"][0])
+    assert min(rows[[node + 1 for node in shown if node not in (None, FOLDED)]]) >= 400
 
 
 @pytest.mark.parametrize(

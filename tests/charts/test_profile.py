@@ -52,7 +52,7 @@ def measured(conditions, rows=500):
 @pytest.mark.parametrize("condition", CONDITIONS, ids=str)
 def test_the_shaded_bars_add_up_to_the_factors_shares(condition):
     analysis, finding = measured([Threshold("count", 5), condition, None, None, None])
-    found = profile(analysis, finding, 1)
+    found = profile(analysis, finding, finding.tree.paths[2])
     assert found.rows == tuple(finding.figures.rows[:, 1]) and not found.is_sample
     assert found.shares.sum(1) + found.missing == pytest.approx([1, 1])
     met = found.shares[:, found.meets].sum(1) + condition.missing * found.missing
@@ -62,22 +62,22 @@ def test_the_shaded_bars_add_up_to_the_factors_shares(condition):
 
 def test_a_rare_label_that_the_condition_names_gets_its_own_bar():
     analysis, finding = measured([Membership("city", ("c29",)), None, None])
-    assert profile(analysis, finding, 0).labels[0] == "c29"
+    assert profile(analysis, finding, finding.tree.paths[1]).labels[0] == "c29"
 
 
 def test_a_leaf_shows_its_own_side_of_the_split_above():
     analysis, finding = measured([Threshold("count", 2), None, None])
-    found = profile(analysis, finding, 2)
+    found = profile(analysis, finding, finding.tree.paths[2])
     assert found.shares[:, found.meets].sum(1) == pytest.approx(finding.figures.reach[:, 2])
 
 
 def test_a_subgroup_with_no_rows_has_empty_bars():
     analysis, finding = measured([Threshold("count", -1), Threshold("x", 0), None, None, None])
-    found = profile(analysis, finding, 1)
+    found = profile(analysis, finding, finding.tree.paths[2])
     assert found.rows == (0, 0) and not found.shares.any()
 
 
 def test_many_rows_are_sampled_and_it_says_so():
     analysis, finding = measured([Threshold("count", 2), None, None], rows=60_000)
-    found = profile(analysis, finding, 0)
+    found = profile(analysis, finding, finding.tree.paths[1])
     assert found.is_sample and max(found.rows) < 40_000

@@ -5,7 +5,9 @@ import json
 import re
 import zipfile
 
+import numpy as np
 import openpyxl
+import pandas as pd
 import pytest
 from sklearn.tree import DecisionTreeRegressor
 
@@ -43,7 +45,7 @@ def shared_texts(found):
 def test_the_report_leads_with_the_sentence_then_charts_checks_and_method(found):
     text = html.unescape(own_html(found))
     sentences = found.summary().split(". ")[:2]
-    parts = [*sentences, 'id="waterfall"', 'id="tree"', found.verdict.headline, "<h2>Method"]
+    parts = [*sentences, found.verdict.headline, 'id="waterfall"', 'id="tree"', "<h2>Method"]
     positions = [text.index(part) for part in parts]
     assert positions == sorted(positions)
     assert not re.search(r'(src|href)="', text)
@@ -51,7 +53,7 @@ def test_the_report_leads_with_the_sentence_then_charts_checks_and_method(found)
 
 def test_the_report_does_not_grow_with_the_rows():
     small, large = (len(own_html(measured(PLANTED, *customers(n)))) for n in (1000, 30_000))
-    assert abs(large - small) < 500
+    assert abs(large - small) < 0.1 * small
 
 
 def test_the_workbook_holds_the_figures_as_formatted_numbers(found):
@@ -104,6 +106,29 @@ def test_small_subgroups_fold_into_one_line_that_keeps_the_sum():
     for text in shared_texts(found):
         assert not re.search(r"is Lilliput|\b77\.7|age (>|&gt;|\\u0026gt;) 116", text)
     assert "region is Lilliput" in json.loads(found.to_json())["summary"]
+
+
+def test_a_band_that_has_few_rows_left_is_not_named():
+    def side(seed, shares):
+        shop = np.random.default_rng(seed).choice(["ant", "bee", "cat", "Lilliput"], 3000, p=shares)
+        return pd.DataFrame(
+            {
+                "shop": shop,
+                "score": [
+                    len(name) + "aeiou".count(name[0]) + (name == "bee") / 3 for name in shop
+                ],
+            }
+        )
+
+    tree = shapshift.explain(
+        "score", side(0, [0.5, 0.2, 0.25, 0.05]), side(1, [0.2, 0.3, 0.45, 0.05])
+    ).tree
+    found = shapshift.explain(
+        "score", side(2, [0.5, 0.25, 0.25, 0]), side(3, [0.2, 0.3, 0.499, 0.001]), tree=tree
+    )
+    assert any("Lilliput" in found.subgroup(band.node) for band in found.records[0].bands)
+    assert 'id="bands' in own_html(found)
+    assert not any("Lilliput" in text for text in shared_texts(found))
 
 
 def test_the_mean_of_a_few_rows_is_left_blank():

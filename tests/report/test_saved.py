@@ -15,6 +15,7 @@ from shapshift.tables.conditions import Membership, Threshold
 from tests.report.cases import customers, measured
 
 FROZEN = Path(__file__).with_name("version_1.json")  # Never regenerate this: users have such files.
+FROZEN_2 = FROZEN.with_name("version_2.json")  # Nor this.
 
 
 def assert_same(first, second):
@@ -37,6 +38,11 @@ def searched():
     return shapshift.explain("score", p, q.assign(age=q["age"] + 9), names=names, seed=3)
 
 
+def with_a_column():
+    p, q = (side.assign(poor=side["income"] < 39_000) for side in customers())
+    return shapshift.explain("score", p, q, first_split="age", max_leaves=4)
+
+
 def by_forest(method):
     p, q = customers(300)
     forest = RandomForestRegressor(3, max_leaf_nodes=5, random_state=0)
@@ -57,7 +63,13 @@ def with_odd_numbers():
 
 @pytest.mark.parametrize(
     "make",
-    [searched, with_odd_numbers, lambda: by_forest("ensemble"), lambda: by_forest("pruned")],
+    [
+        searched,
+        with_a_column,
+        with_odd_numbers,
+        lambda: by_forest("ensemble"),
+        lambda: by_forest("pruned"),
+    ],
 )
 def test_everything_comes_back_exactly(make, tmp_path):
     found, path = make(), tmp_path / "saved.json"
@@ -89,7 +101,29 @@ def test_the_frozen_sample_opens_and_is_written_again_alike():
         del document["summary"]
         for row in document["factors"]:
             del row["given"], row["condition"]
-    assert written == frozen
+    assert (frozen.pop("version"), written.pop("version")) == (1, 2)
+    assert_within(frozen, written)
+
+
+def assert_within(old, new):
+    """The same, but for keys that were added."""
+    if isinstance(old, dict):
+        for key, value in old.items():
+            assert_within(value, new[key])
+    elif isinstance(old, list):
+        for pair in zip(old, new, strict=True):
+            assert_within(*pair)
+    else:
+        assert old == new
+
+
+@pytest.mark.parametrize("file", [FROZEN, FROZEN_2], ids=lambda file: file.stem)
+def test_a_frozen_sample_gives_reports_and_measures_new_rows(file):
+    saved = shapshift.load_explanation(file)
+    assert saved.verdict.headline in saved.to_html() and saved.to_excel()
+    again = shapshift.explain("score", *customers(seed=1), tree=saved.tree, names=saved.names)
+    assert again.factors.condition[0] == saved.factors.condition[0]
+    assert again.factors.value[0] == pytest.approx(saved.factors.value[0], rel=0.3)
 
 
 @pytest.mark.parametrize(
@@ -101,7 +135,7 @@ def test_the_frozen_sample_opens_and_is_written_again_alike():
         (FROZEN.read_bytes()[:900], "cut short"),
         (b'{"learner": {}}', "not a saved explanation"),
         (b"[]", "not a saved explanation"),
-        (b'{"format": "shapshift-explanation", "version": 2}', "version 2.*Upgrade"),
+        (b'{"format": "shapshift-explanation", "version": 3}', "version 3.*Upgrade"),
         (b'{"format": "shapshift-explanation", "version": 1}', "tree is missing"),
     ],
     ids=range(8),
@@ -133,8 +167,9 @@ def places(value):
             yield from places(value[key])
 
 
-def test_damage_anywhere_is_refused_or_harmless():
-    document, refusals = json.loads(FROZEN.read_bytes()), 0
+@pytest.mark.parametrize("file", [FROZEN, FROZEN_2], ids=lambda file: file.stem)
+def test_damage_anywhere_is_refused_or_harmless(file):
+    document, refusals = json.loads(file.read_bytes()), 0
     for holder, key in list(places(document)):
         own = holder[key]
         for holder[key] in (None, "x", [], -1):

@@ -20,9 +20,9 @@ def top(explanation):
 def test_the_cause_is_named_and_a_bystander_is_not(seed):
     e = explain("score", *shifted(12_000, seed, low_income=0.45, web=0.8))
     assert top(e) == CAUSE
-    assert e.tree.leaf_count == 3
+    assert e.factors.clear.sum() == 1 and "channel" not in e.summary()
     assert [found.condition.column for found in e.checks.bystanders] == ["channel"]
-    assert not e.checks.unseen.repeated
+    assert [repeat.holds for repeat in e.checks.unseen.repeats] == [True]
     assert e.verdict.level == "good"
 
 
@@ -33,7 +33,7 @@ def test_sides_of_very_unequal_size():
 def test_a_few_hundred_rows():
     e = explain("score", customers(400, 0), customers(400, 1, 0.8))
     assert top(e) == CAUSE
-    assert e.checks.unseen.repeated
+    assert e.checks.unseen.rows == 800
 
 
 @pytest.mark.parametrize("rows", [500, 15_000])
@@ -59,7 +59,9 @@ def test_dates_split_at_round_days():
         joined = pd.Timestamp("2020-01-01") + pd.to_timedelta(days, "D")
         return pd.DataFrame({"joined": joined, "score": (days > 365) + rng.normal(size=5000)})
 
-    assert top(explain("score", side(0, 0.3), side(1, 0.6)))[1] == "joined is before 2021-01-01"
+    assert (
+        top(explain("score", side(0, 0.3), side(1, 0.6)))[1] == "joined is on or after 2021-01-01"
+    )
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -90,12 +92,14 @@ def test_causes_that_cancel_are_both_named():
     assert "cancel" in e.summary()
 
 
-def test_the_verdict_names_larger_changes_that_the_tree_leaves_out(tmp_path):
+def test_the_verdict_names_larger_changes_that_there_was_no_room_for(tmp_path):
     def side(seed, a, b, c):
         flags = np.random.default_rng(seed).random((20_000, 3)) < [a, b, c]
         return pd.DataFrame(flags, columns=[*"abc"]).assign(score=flags @ [1, 1, -1])
 
-    e = explain("score", side(0, 0.3, 0.3, 0.3), side(1, 0.4, 0.7, 0.7), max_leaves=2)
+    e = explain(
+        "score", side(0, 0.3, 0.3, 0.3), side(1, 0.4, 0.7, 0.7), max_leaves=2, first_split="a"
+    )
     assert e.factors.feature[0] == "a"
     assert e.verdict.level == "mixed"
     assert "larger changes cancel" in e.verdict.reason

@@ -11,7 +11,7 @@ def test_the_verdict_and_its_evidence():
     assert "You can rely on this explanation" in app.success[0].value
     assert "The main factor came out again" in words(app)
     assert "picks nearly the same rows as" in words(app)
-    assert len(charts(app)) == 6
+    assert len(charts(app)) == 5
     assert charts(app)[-1].startswith("Shares that moved without mattering. idle")
 
 
@@ -37,6 +37,6 @@ def test_nothing_moved():
 def test_a_saved_explanation_without_checks_still_has_intervals():
     space = space_of("function")
     space.open_saved(Explanation.of(space.explanation))
-    app = page("checks", space, clicked_subgroup=0)
+    app = page("checks", space, clicked_subgroup=1)
     assert charts(app)[0].startswith("The factors' 95% intervals") and app.table
-    assert "unseen rows" not in words(app)
+    assert "other rows" not in words(app)

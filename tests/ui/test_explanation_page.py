@@ -22,9 +22,17 @@ def test_the_page_says_the_summary_and_shows_every_factor():
     space.set_names(Names(MARKUP, "after", columns={"income": MARKUP}))
     app, finding = page("explanation", space), space.explanation
     assert story(app) == finding.summary()
-    assert app.metric[2].value.replace("\\", "") == finding.scale.change(finding.shift)
+    assert app.metric[2].value.replace("\\", "") == finding.scale.change(finding.shown_shift)
     assert [alt.split()[0] for alt in charts(app)] == ["Waterfall", "A"]
-    assert app.dataframe[0].value["condition"].tolist() == finding.factors["condition"].tolist()
+    assert app.dataframe[0].value["condition"].tolist() == [MARKUP, "flag is 1"]
+    assert finding.verdict.headline in app.success[0].value
+
+
+def test_the_small_factors_open():
+    app = page("explanation", space_of("function", route=Route("surrogate")))
+    assert "smaller factors" in app.get("plotly_chart")[0].proto.spec
+    app.toggle[0].set_value(True)
+    assert "smaller factors" not in rerun(app).get("plotly_chart")[0].proto.spec
 
 
 def test_no_shift_is_a_result():
@@ -49,6 +57,8 @@ def test_a_saved_explanation_opens_subgroups_without_rows():
     space = space_of("function")
     space.open_saved(Explanation.of(space.explanation))
     app = page("explanation", space, clicked_subgroup=0)
+    assert any("each band" in alt for alt in charts(app))
+    app = page("explanation", space, clicked_subgroup=1)
     assert app.table and "holds no rows" in words(app)
     assert not app.selectbox and not app.radio
 

@@ -1,18 +1,19 @@
-"""One tree for many periods: search the stretches of time that differ most from the rest."""
+"""For a search over many periods: the stretches of time that differ most from the rest."""
 
 from itertools import combinations
 
 import numpy as np
 
 from shapshift.subgroups.binning import Binned
-from shapshift.subgroups.criteria import CHANGE, Criterion, as_cell, mean_moved
+from shapshift.subgroups.criteria import CHANGE, Criterion
 from shapshift.subgroups.histograms import Contrast, group_histograms
 from shapshift.subgroups.scan import scan
-from shapshift.subgroups.stories import LEAST_GAP
+from shapshift.trees.tally import WF, WW, W
 
 _MOST_STEPS = 400
 _MOST_HISTOGRAM_BYTES = 100_000_000
 _COARSE_EDGES = 25
+_LEAST_GAP = 8.0  # the evidence that a cut bears on the score, for its change to count
 _MOST_WINDOWS = 3
 _MOST_CORRELATION = 0.45  # between a window and an earlier one
 
@@ -26,14 +27,15 @@ def contrasts_over_time(
     count = int(min(steps.max() + 1, _MOST_STEPS, _MOST_HISTOGRAM_BYTES // (32 * layout.start[-1])))
     steps = steps * count // (steps.max() + 1)
     running = np.cumsum(group_histograms(binned, steps + 1, count + 1), axis=0)
-    rule, effects = Criterion(CHANGE, 1.0, 1.0, least_gap=LEAST_GAP), np.ones(len(layout.form))
+    rule, effects = Criterion(CHANGE, least_gap=_LEAST_GAP), np.ones(len(layout.form))
 
     def histogram(window: tuple[int, int]) -> np.ndarray:
         inside = running[window[1]] - running[window[0]]
         return np.stack([running[-1] - inside, inside])
 
     def by_mean(window: tuple[int, int]) -> float:
-        return mean_moved(as_cell(histogram(window)[:, : layout.start[1]].sum(1)))
+        sums = histogram(window)[:, : layout.start[1]].sum(1)
+        return np.ptp(sums[:, WF] / sums[:, W]) ** 2 / (sums[:, WW] / sums[:, W] ** 2).sum()
 
     def by_shares(window: tuple[int, int]) -> float:
         return scan(layout, histogram(window), rule, effects).merit.max()

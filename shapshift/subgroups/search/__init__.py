@@ -1,0 +1,1 @@
+"""The search for the shares and the columns whose change moved the mean."""

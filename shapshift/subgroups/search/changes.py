@@ -1,0 +1,127 @@
+"""Find what changed between the sides, whether or not it matters to the output."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from shapshift.subgroups.histograms import Histograms
+from shapshift.subgroups.search import constants
+from shapshift.subgroups.search.balance import OUTPUT, WEIGHT
+from shapshift.subgroups.search.fit import BARRED, Fit
+from shapshift.subgroups.search.shares import Share, ShareFinder
+from shapshift.subgroups.search.sweep import Sweep
+from shapshift.trees.jit import in_parallel
+
+Seed = tuple[ShareFinder, Share]
+
+
+class Proposal(NamedTuple):
+    share: Share
+    seen: Histograms  # where its histograms already are
+
+
+def with_changes(fit: Fit, most_conditions: int) -> Fit:
+    """To settled columns, add the best share and refit the others, for as long as it gains."""
+    # The more that the columns tell of the side, the less noise is left to mislead.
+    prices = fit.prices * (1 - fit.explained / fit.rows.weight)
+    # The fit is only nearly right where changes overlap, and a condition could patch that.
+    condition_price = constants.CONDITION_PRICE * fit.explained
+    # A column that is in the fit only to offset another hints at a share of the two.
+    prices += constants.OFFSET_PRICE * fit.evidence * fit.offsetting()
+    fit = replace(fit, condition_price=condition_price).with_column_prices(prices).settled()
+    adjusted = fit.finder(with_columns=True)
+    pairs = adjusted.pair_seeds() if most_conditions else []
+    if pairs:
+        # Columns take up so much of a few shares that the rest may not show which they were.
+        fit = max(fit, _by_shares_alone(fit, pairs, most_conditions), key=lambda own: own.merit)
+    for _ in range(constants.MOST_SHARES):
+        if fit.features:
+            adjusted = fit.finder(with_columns=True)
+            pairs = adjusted.pair_seeds() if most_conditions else []
+        plain = fit.finder(with_columns=False)
+        seeds = [(plain, seed) for seed in plain.column_seeds()]
+        seeds += [(finder, seed) for seed in pairs for finder in (adjusted, plain)]
+        # A column that is in has its cuts already.
+        proposals = [
+            proposal
+            for proposal in _developed(seeds, most_conditions)
+            if proposal.share.contexts or not fit.has_column(proposal.share.test.column)
+        ]
+        better = _best(fit, proposals, fit.merit)
+        if better is None:
+            break
+        fit = _refitted(better, most_conditions, (False, True))
+    return fit
+
+
+def other_reading(fit: Fit, block: int) -> Share | None:
+    """The share with its test and a condition in each other's places, if that fits as well."""
+    share = fit.feature(block).share
+    swapped = [each for each in share.readings() if each.test.column != share.test.column]
+    if not swapped or not fit.sweep.is_in[block]:
+        return None
+    proposals = [Proposal(each, fit.rows.raw) for each in swapped]
+    found = _best(fit.without(block), proposals, fit.merit - constants.TIE)
+    if found is None or _standing(found, -1) < _standing(fit, block) - constants.TIE:
+        return None
+    return found.features[-1].share
+
+
+def _by_shares_alone(start: Fit, pairs: Sequence[Share], most_conditions: int) -> Fit:
+    fit = start.with_column_prices(start.prices + BARRED)
+    fit = replace(fit, sweep=Sweep.of(fit.all_products(), fit.sweep.start)).settled()
+    for _ in range(constants.MOST_SHARES):
+        plain = fit.finder(with_columns=False)
+        seeds = [(plain, seed) for seed in (*plain.column_seeds(), *pairs)]
+        better = _best(fit, _developed(seeds, most_conditions), fit.merit)
+        if better is None:
+            break
+        fit = _refitted(better, most_conditions, (False,))
+    return fit.with_column_prices(start.prices).settled()
+
+
+def _refitted(fit: Fit, most_conditions: int, with_columns: Sequence[bool]) -> Fit:
+    """Each share chosen again, on what the others leave."""
+    for block in fit.share_blocks:
+        share = fit.feature(block).share
+        if fit.sweep.is_in[block] and not fit.is_forced(block):
+            rest = fit.without(block)
+            finders = map(rest.finder, with_columns if share.contexts else [False])
+            starts = [share, *share.readings()][: 3 if len(share.contexts) == 1 else 1]
+            found = _developed([(f, start) for f in finders for start in starts], most_conditions)
+            fit = (
+                _best(rest, (own for own in found if own.share.key != share.key), fit.merit) or fit
+            )
+    return fit
+
+
+def _developed(seeds: Sequence[Seed], most_conditions: int) -> list[Proposal]:
+    def develop(seed: Seed) -> list[Proposal]:
+        finder, start = seed
+        return [Proposal(share, finder.left) for share in finder.developed(start, most_conditions)]
+
+    found = (proposal for own in in_parallel(develop, seeds) for proposal in own)
+    return list({proposal.share.key: proposal for proposal in found}.values())
+
+
+def _best(fit: Fit, proposals: Iterable[Proposal], least_merit: float) -> Fit | None:
+    """The fit with the best of some shares, if any gives it more than this merit."""
+    known = {fit.feature(block).share.key for block in fit.share_blocks}
+    # Any change can be read several ways. A reading that says nothing of the output is of no use.
+    fresh = [own for own in proposals if own.share.key not in known and _matters(fit, own)]
+    grown = (fit.with_share(*proposal) for proposal in fresh)
+    gaining = (own for own in grown if own.merit > least_merit)
+    return max(gaining, key=lambda own: _standing(own, -1), default=None)
+
+
+def _matters(fit: Fit, proposal: Proposal) -> bool:
+    passing, failing = (proposal.seen.totals(branch)[0] for branch in proposal.share.branches)
+    if not passing[WEIGHT] or not failing[WEIGHT]:
+        return False
+    gap = passing[OUTPUT] / passing[WEIGHT] - failing[OUTPUT] / failing[WEIGHT]
+    return fit.rows.bears_on_output(gap**2 / (1 / passing[WEIGHT] + 1 / failing[WEIGHT]), 1)
+
+
+def _standing(fit: Fit, block: int) -> float:
+    """Beside their columns, the readings of a share fit alike: prefer the most confined."""
+    return fit.merit - constants.LEAK_PRICE * fit.leak(block % len(fit.prices)) ** 2
