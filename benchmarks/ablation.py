@@ -15,22 +15,26 @@ OFF = {
     "LEAST_BAND_GAIN": 0.0,
     "LEAST_MERIT": 0.0,
     "BAND_PRICE": 1.0,
-    "CONDITION_PRICE": 0.0,
     "OFFSET_PRICE": 0.0,
     "WIDEST": 1.0,
     "PROMISING": 1.0,
     "LEAK_PRICE": 0.0,
+    "STANDING_OUT": 0.0,
     "STEP": 1.0,
     "LEAST_RELEVANCE": -99.0,
-    "SURE": 1e-9,
     "LEAST_REMAINDER": 1e9,
-    "LEAST_VALUE": 0.0,
     "CURSE": 0.0,
 }
 # A case of `benchmarks.search`, and the figures that are shown of it.
 CASES = {
+    ("one", "conditions in the context: 0"): {"found": "no context"},
+    ("one", "conditions in the context: 1"): {"found": "one condition"},
+    ("still", "1,000 rows a side"): {"factors": "factors, still"},
     ("several", "three drawn independently"): {"found": "three causes"},
-    ("amid", "conditions in the context: 1"): {"clear, in either reading": "amid drift"},
+    ("amid", "conditions in the context: 1"): {
+        "clear, in either reading": "amid drift",
+        "clear, as planted": "as planted",
+    },
     ("four", "a drift of 0.2"): {
         "every large one clear": "four drift",
         "credit to others": "to others",

@@ -40,7 +40,7 @@ if len(finding.ranked):
         "Do the factors do what they claim?",
         "Reweight one group's rows to the other's shares, one factor at a time, and its mean "
         "should move by about that factor's effect. Factors that overlap share the credit, so "
-        "each may do more by itself.",
+        "each may do more or less alone.",
     ):
         parts.faithful(space)
 

@@ -2,7 +2,7 @@
 
 from functools import cache
 from itertools import combinations, permutations
-from math import factorial, prod
+from math import factorial
 
 import numpy as np
 
@@ -95,13 +95,12 @@ def overlap_values_by_hand(e, p, q):
         within = np.mean(covariances, axis=0)
         return (means[1] - means[0])[1:] @ np.linalg.pinv(within[1:, 1:], 1e-11) @ within[0, 1:]
 
-    precedence = dict(zip(nodes, (own.precedence for own in e.tree.definitions), strict=True))
+    turn = dict(zip(nodes, (own.turn for own in e.tree.definitions), strict=True))
+    orders = [order for order in permutations(nodes) if sorted(order, key=turn.get) == [*order]]
     values = dict.fromkeys(nodes, 0.0)
-    for order in permutations(nodes):
-        waiting = (sum(precedence[n] for n in order[at:]) for at in range(len(order)))
-        chance = prod(precedence[node] / rest for node, rest in zip(order, waiting, strict=True))
+    for order in orders:
         for at, node in enumerate(order):
-            values[node] += chance * (
+            values[node] += (
                 worth(frozenset(order[: at + 1])) - worth(frozenset(order[:at]))
-            )
+            ) / len(orders)
     return np.array([*values.values()])

@@ -17,7 +17,7 @@ def factor_detail(finding: Finding, factor: Factor) -> str:
     """The line under `finding.title`."""
     shares = " → ".join(write_shares(*factor.shares))
     if factor.bands:
-        return f"whole column; {finding.phrases.condition(factor.condition)}: {shares}"
+        return f"whole column; {finding.phrases.values([factor.condition])}: {shares}"
     among = finding.phrases.subgroup(factor.given.conditions)
     return f"{shares} where {among}" if factor.given.conditions else f"{shares} of all rows"
 

@@ -85,14 +85,16 @@ def _steps(finding: Finding, opened: bool) -> list[_Step]:
     groups = {"Pushed it up": ups, "Held it down": downs}
     if finding.shift < 0:
         groups = {"Pulled it down": downs, "Held it up": ups}
+
+    def heading(title: str, colour: str) -> list[_Step]:
+        text = style.coloured(f'<span style="font-size:12px"><b>{title.upper()}</b></span>', colour)
+        return [_Step(Row([text], [], title))] if ups and downs else []
+
     steps = []
     for title, factors in groups.items():
-        if ups and downs:
-            heading = style.coloured(
-                f"<b>{title.upper()}</b>", style.direction_colour(factors[0].value)
-            )
-            steps.append(_Step(Row([f'<span style="font-size:12px">{heading}</span>'], [], title)))
+        steps += heading(title, style.direction_colour(sum(own.value for own in factors)))
         steps += [_Step(factor_row(finding, f), f.value, f.margin, f.clear) for f in factors]
+    steps += heading("The rest", style.NEUTRAL)
     if small:
         value = sum(factor.value for factor in small)
         steps.append(_Step(_folded_row(finding, small), value, clear=any(f.clear for f in small)))

@@ -42,14 +42,13 @@ def _write_factor(factor: Definition) -> dict[str, Any]:
         "given": [*map(write_condition, factor.given)],
         "condition": write_condition(factor.condition),
         "bands": bands and {"edges": bands.edges, "labels": [*map(write_label, bands.labels)]},
-        "precedence": factor.precedence,
+        "turn": factor.turn,
     }
 
 
 def _read_factor(entry: Entry, kinds: Mapping[str, Kind]) -> Definition:
     given = entry["given"].each(lambda own: read_condition(own, kinds))
-    condition, precedence = read_condition(entry["condition"], kinds), entry["precedence"].number()
-    entry["precedence"].require(0 < precedence < np.inf, "is not above zero")
+    condition, turn = read_condition(entry["condition"], kinds), entry["turn"].count()
 
     def bands(own: Entry) -> Bands:
         edges, labels = own["edges"].each(Entry.number), own["labels"].each(Entry.label)
@@ -59,7 +58,7 @@ def _read_factor(entry: Entry, kinds: Mapping[str, Kind]) -> Definition:
         own.require(not given, "belong to a factor with a context")
         return Bands(condition.column, edges, labels)
 
-    return Definition(given, condition, entry["bands"].optional(bands), precedence)
+    return Definition(given, condition, entry["bands"].optional(bands), turn)
 
 
 def write_condition(condition: Condition) -> dict[str, Any]:

@@ -16,7 +16,10 @@ def readable_bands(finding: Finding, factor: Factor, most: int = 12) -> list[Ban
     """Ranges are merged with their neighbours, and the labels that matter least into one."""
     *values, missing = factor.bands
     if isinstance(values[0].conditions[0], Threshold):
-        bands = [Band(_title(finding, own), own) for own in _ranges(finding, values, most)]
+        bands = [
+            Band(finding.phrases.values(own.conditions), own)
+            for own in _ranges(finding, values, most)
+        ]
     else:
         *named, rest = values
         shown = [own for own in named if sum(own.rows) and not finding.withholds(own)]
@@ -24,7 +27,10 @@ def readable_bands(finding: Finding, factor: Factor, most: int = 12) -> list[Ban
         shown.sort(key=lambda own: -abs(own.value) / largest - sum(own.reach))
         shown = sorted(shown[: most - 1], key=lambda own: -sum(own.reach))
         others = merged([rest, *(own for own in named if own not in shown)], ())
-        bands = [*(Band(_title(finding, own), own) for own in shown), Band("any other", others)]
+        bands = [
+            *(Band(finding.phrases.values(own.conditions), own) for own in shown),
+            Band("any other", others),
+        ]
     bands.append(Band("missing", missing))
     return [band for band in bands if sum(band.rows.rows) and not finding.withholds(band.rows)]
 
@@ -48,14 +54,3 @@ def _ranges(finding: Finding, ranges: list[Subgroup], most: int) -> list[Subgrou
         ends += [c for c in high.conditions if isinstance(c, Threshold) and not c.above]
         ranges = [*ranges[:at], merged([low, high], tuple(ends)), *ranges[at + 2 :]]
     return ranges
-
-
-def _title(finding: Finding, band: Subgroup) -> str:
-    """Without the column's name, which every band would repeat."""
-    name = finding.names.column(band.conditions[0].column)
-    text = finding.phrases.subgroup(band.conditions)
-    if text.startswith(f"{name} "):
-        return text.removeprefix(f"{name} ").removeprefix("is ")
-    low, _, high = text.partition(f" {name} ")
-    (first, first_sign), (last_sign, last) = low.split(), high.split()
-    return f"{'over ' * (first_sign == '<')}{first} to {'under ' * (last_sign == '<')}{last}"

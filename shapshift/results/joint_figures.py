@@ -43,7 +43,7 @@ class JointValues:
             Player(
                 slice(*cells.start[at + 1 : at + 3]),
                 None if factor.bands else self._share_feature(node),
-                factor.precedence,
+                factor.turn,
             )
             for at, (node, factor) in enumerate(
                 zip(tree.factor_nodes, tree.definitions, strict=True)

@@ -36,6 +36,15 @@ class Phrases:
             by_column.setdefault(condition.column, []).append(condition)
         return self.joined([self._remembered(tuple(own)) for own in by_column.values()])
 
+    def values(self, conditions: Sequence[Condition]) -> str:
+        """A range or some labels without their column's name, for where that is on show."""
+        name, text = self.names.column(conditions[0].column), self.on_column(conditions)
+        if text.startswith(f"{name} "):
+            return text.removeprefix(f"{name} ").removeprefix("is ")
+        low, _, high = text.partition(f" {name} ")
+        (first, first_sign), (last_sign, last) = low.split(), high.split(maxsplit=1)
+        return f"{'over ' * (first_sign == '<')}{first} to {'under ' * (last_sign == '<')}{last}"
+
     @cached_property
     def _remembered(self) -> Callable[[Sequence[Condition]], str]:
         """A deep tree's subgroups share most of their phrases."""

@@ -18,6 +18,9 @@ from shapshift.trees.form import LEAF
 from shapshift.trees.ranks import rank_values
 
 OUTSIDE, FAILS, MEETS = range(3)  # A row's cell, for a condition in a context.
+# The turns in which factors share out the shift: the user's own; those that changed in their own
+# right; and those that were added for what the others leave.
+PINNED, CHANGED, ADDED = range(3)
 MOST_CELLS = 256  # of a factor, so that a row's cell is a byte
 
 
@@ -57,7 +60,7 @@ class Definition:
     given: Conditions
     condition: Condition
     bands: Bands | None = None
-    precedence: float = 1.0  # see `trees.overlap.Player`
+    turn: int = CHANGED
 
 
 class Cells(NamedTuple):

@@ -8,8 +8,7 @@ rebalanced to Q on those factors alone.
 
 import math
 from collections.abc import Sequence
-from functools import cache
-from itertools import permutations
+from itertools import permutations, product
 from typing import NamedTuple
 
 import numpy as np
@@ -40,7 +39,7 @@ class Moments(NamedTuple):
 class Player(NamedTuple):
     cells: slice
     features: np.ndarray | None  # (cells, features); None for an indicator of each cell
-    precedence: float  # its chance of coming next in an order is in proportion to this
+    turn: int  # it comes after every player with a lower one
 
 
 class Valued(NamedTuple):
@@ -51,32 +50,22 @@ class Valued(NamedTuple):
 def overlap_values(moments: Moments, players: Sequence[Player]) -> Valued:
     basis, start = _few_directions(moments, players)
     covariance = basis.T @ moments.covariance @ basis
-    orders, chances = orders_of(np.array([player.precedence for player in players]))
+    orders = _orders(np.array([player.turn for player in players]))
     change, with_output = moments.change @ basis, moments.with_output @ basis
-    small = _averaged_forms(covariance, change, with_output, start, orders, chances)
+    small = _averaged_forms(covariance, change, with_output, start, orders)
     forms = (basis @ small.reshape(4 * len(players), -1).T).reshape(-1, 4, len(players))
     return Valued(moments.change @ forms[:, OWN_OUTPUT], forms)
 
 
-def orders_of(precedence: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Orders of the players and their chances: all of them, or seeded ones and their mirrors."""
-    count = len(precedence)
-    if math.factorial(count) > _ORDERS:
-        arrivals = _waits(count) / precedence
-        return np.argsort(arrivals, axis=1), np.full(_ORDERS, 1 / _ORDERS)
-    orders = np.array(list(permutations(range(count))), np.intp)
-    waiting = np.cumsum(precedence[orders][:, ::-1], axis=1)[:, ::-1]
-    return orders, (precedence[orders] / waiting).prod(axis=1)
-
-
-@cache
-def _waits(count: int) -> np.ndarray:
-    """Exponential, and evenly spread for each player."""
-    evenly = np.tile((np.arange(_ORDERS) + 0.5) / _ORDERS, (count, 1))
-    rng = np.random.default_rng(0)
-    half = rng.permuted(evenly[:, : _ORDERS // 2], axis=1).T
-    half = np.where(rng.random(half.shape) < 0.5, half, 1 - half)
-    return -np.log(np.concatenate([half, 1 - half]))
+def _orders(turns: np.ndarray) -> np.ndarray:
+    """Orders of the players that keep to their turns: all of them, or seeded ones and their mirrors."""
+    groups = [np.flatnonzero(turns == turn).tolist() for turn in np.unique(turns)]
+    if math.prod(math.factorial(len(group)) for group in groups) <= _ORDERS:
+        return np.array([sum(parts, ()) for parts in product(*map(permutations, groups))], np.intp)
+    # Each player is as often early as late.
+    evenly = np.tile(np.linspace(-0.4, 0.4, _ORDERS // 2), (len(turns), 1))
+    half = np.random.default_rng(0).permuted(evenly, axis=1).T
+    return np.argsort(turns + np.concatenate([half, -half]), axis=1, kind="stable")
 
 
 def _few_directions(moments: Moments, players: Sequence[Player]) -> tuple[np.ndarray, np.ndarray]:
@@ -129,7 +118,6 @@ def _averaged_forms(
     with_output: np.ndarray,
     start: np.ndarray,
     orders: np.ndarray,
-    chances: np.ndarray,
 ) -> np.ndarray:
     """Gram-Schmidt in each order: a direction adds only what those before it do not say."""
     size, count = len(change), len(start) - 1
@@ -165,7 +153,7 @@ def _averaged_forms(
             for other in range(size):
                 now[OUTPUT_AFTER, other] += now[OWN_OUTPUT, other]
                 for form in range(4):
-                    forms[form, player, other] += chances[index] * now[form, other]
+                    forms[form, player, other] += now[form, other] / len(orders)
                 now[SIDE_BEFORE, other] += now[OWN_SIDE, other]
     return forms
 

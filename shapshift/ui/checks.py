@@ -71,7 +71,7 @@ def unseen(finding: Finding, checks: Checks) -> None:
         False: f" **The {which} did not {'all ' * bool(found.repeats[1:])}come out again.**",
         None: "",
     }
-    left = f" On those rows, {literal(finding.scale.change(found.net))} is left unexplained."
+    left = f" Those rows leave {literal(finding.scale.change(found.net))} unexplained."
     st.markdown(how + outcome[found.top_holds] + left)
     if found.repeats:
         chart(charts.repeat_chart(finding, found), "repeats", open_subgroup)

@@ -35,13 +35,13 @@ def factor_set(*definitions):
     return FactorSet(definitions, SubgroupTree.of([X_LOW, None, None], KINDS), KINDS)
 
 
-def column(name, edges, precedence=1.0):
-    return Definition((), Threshold(name, 0.0), Bands(name, tuple(edges)), precedence)
+def column(name, edges, turn=1):
+    return Definition((), Threshold(name, 0.0), Bands(name, tuple(edges)), turn)
 
 
 SHOP = Definition((), IN_A, Bands("shop", labels=tuple("abcdef")))
 MANY = np.linspace(-2, 2, 9).tolist()
-FEW_BANDS = [column("x", [-1, 0, 1], 0.3), Definition((X_LOW,), Y_LOW), column("z", [0], 2.0)]
+FEW_BANDS = [column("x", [-1, 0, 1]), Definition((X_LOW,), Y_LOW), column("z", [0], 2)]
 MANY_BANDS = [column("x", MANY), column("y", MANY), SHOP, Definition((X_LOW,), Y_LOW)]
 MANY_FACTORS = [*MANY_BANDS, column("z", [0]), Definition((Y_LOW,), IN_A), Definition((), X_LOW)]
 

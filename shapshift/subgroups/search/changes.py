@@ -24,11 +24,9 @@ def with_changes(fit: Fit, most_conditions: int) -> Fit:
     """To settled columns, add the best share and refit the others, for as long as it gains."""
     # The more that the columns tell of the side, the less noise is left to mislead.
     prices = fit.prices * (1 - fit.explained / fit.rows.weight)
-    # The fit is only nearly right where changes overlap, and a condition could patch that.
-    condition_price = constants.CONDITION_PRICE * fit.explained
     # A column that is in the fit only to offset another hints at a share of the two.
     prices += constants.OFFSET_PRICE * fit.evidence * fit.offsetting()
-    fit = replace(fit, condition_price=condition_price).with_column_prices(prices).settled()
+    fit = fit.with_column_prices(prices).settled()
     adjusted = fit.finder(with_columns=True)
     pairs = adjusted.pair_seeds() if most_conditions else []
     if pairs:
@@ -51,7 +49,20 @@ def with_changes(fit: Fit, most_conditions: int) -> Fit:
         if better is None:
             break
         fit = _refitted(better, most_conditions, (False, True))
-    return fit
+    return _without_ordinary_shares(fit)
+
+
+def _without_ordinary_shares(fit: Fit) -> Fit:
+    """In a real shift many columns change together a little. The few such changes that the search
+    happened to take are no more the story than the rest, and would only blur their columns."""
+    blocks = [b for b in fit.share_blocks if fit.feature(b).share.contexts and not fit.is_forced(b)]
+    if not blocks:
+        return fit
+    finder = fit.finder(with_columns=True)
+    least = constants.STANDING_OUT * max(map(finder.merit, finder.pair_seeds()), default=0)
+    for block in [block for block in blocks if fit.surplus[block] < least]:
+        fit = fit.without(block)
+    return fit.settled()
 
 
 def other_reading(fit: Fit, block: int) -> Share | None:

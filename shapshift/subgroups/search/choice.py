@@ -7,7 +7,7 @@ import numpy as np
 
 from shapshift.subgroups.base import Choice, OtherReading
 from shapshift.subgroups.binning import LABELS, Binned, Split
-from shapshift.subgroups.factor_set import Bands, Definition, FactorSet
+from shapshift.subgroups.factor_set import PINNED, Bands, Definition, FactorSet
 from shapshift.subgroups.growth import Sketch, opening
 from shapshift.subgroups.histograms import Contrast, Path
 from shapshift.subgroups.search import constants
@@ -17,7 +17,6 @@ from shapshift.subgroups.search.shares import Share
 from shapshift.tables.conditions import Condition
 from shapshift.trees.tally import W
 
-_FIRST = 1e6  # as a precedence
 _MOST_LEAVES = 8
 _LEAST_LEAF = 0.02  # of the rows
 
@@ -40,7 +39,7 @@ def searched(
         Definition(
             *_conditions(binned, own.share),
             own.banded and _bands(binned, own.banded),
-            own.precedence,
+            own.turn,
         )
         for own in found
     ]
@@ -62,12 +61,12 @@ def _pinned(contrast: Contrast, first_split: str | Condition) -> Found:
     split = opening(contrast, first_split).splits[()]
     if not isinstance(first_split, str):
         is_negated = contrast.binned.condition(split) == first_split.negated()
-        return Found(Share((), split.flipped() if is_negated else split), None, _FIRST)
+        return Found(Share((), split.flipped() if is_negated else split), None, PINNED)
     rows = Balanced(contrast)
     banded = rows.banded(split.column)
     cut = telling_cut(contrast, split.column, rows.effect_alone(*banded)[0]) or split
     return Found(
-        _grown(contrast, Share((), cut)), banded if rows.has_bands(banded) else None, _FIRST
+        _grown(contrast, Share((), cut)), banded if rows.has_bands(banded) else None, PINNED
     )
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from shapshift.subgroups.binning import Split
 from shapshift.subgroups.criteria import TELLING, TEST, Criterion
+from shapshift.subgroups.factor_set import CHANGED
 from shapshift.subgroups.histograms import Contrast
 from shapshift.subgroups.scan import scan
 from shapshift.subgroups.search import constants
@@ -23,7 +24,7 @@ class Found(NamedTuple):
 
     share: Share  # for a column, its most telling cut
     banded: Banded | None = None
-    precedence: float = 1.0
+    turn: int = CHANGED
     cost: float = 0.0
     evidence: float = math.inf  # that it changed, beside the others
     reading: Share | None = None  # another that fits as well
@@ -41,7 +42,7 @@ def search(
     for each in kept:
         fit = fit if each.banded else fit.offered(each.share, rows.raw, FORCED)
         block = rows.places[each.share.test.column] if each.banded else len(fit.prices) - 1
-        fit, held[block] = fit.priced(block, FORCED), each.precedence
+        fit, held[block] = fit.priced(block, FORCED), each.turn
     fit = fit.settled()
     if (proxy := proxy_column(fit)) is not None:
         return search(contrast.without(proxy), kept, most, looks)
@@ -49,13 +50,12 @@ def search(
     weighing = Weighing(with_changes(fit, most_conditions))
     if most_conditions:
         weighing.add_shares()
-    precedences = weighing.precedences() | held
-    values = weighing.values(precedences)
-    least = constants.LEAST_VALUE * sum(map(abs, values.values()))
-    blocks = [block for block in values if block not in held and abs(values[block]) > least]
+    turns = weighing.turns() | held
+    values = weighing.values(turns)
+    blocks = [block for block in values if block not in held]
     blocks.sort(key=lambda block: -abs(values[block]))
     found = (
-        _found(weighing.fit, block, values[block], precedences[block])
+        _found(weighing.fit, block, values[block], turns[block])
         for block in blocks[: int(min(room, len(blocks)))]
     )
     return list(filter(None, found))
@@ -71,25 +71,23 @@ def telling_cut(contrast: Contrast, column: int, direction: float) -> Split | No
     return None
 
 
-def _found(fit: Fit, block: int, value: float, precedence: float) -> Found | None:
+def _found(fit: Fit, block: int, value: float, turn: int) -> Found | None:
     rows = fit.rows
     if block >= fit.column_count:
         share = fit.feature(block).share
         evidence = fit.surplus[block] + 2 * share.cost + fit.least_merit
-        return Found(share, None, precedence, share.cost, evidence, other_reading(fit, block))
+        return Found(share, None, turn, share.cost, evidence, other_reading(fit, block))
     banded, price = rows.columns[block], abs(fit.prices[block]) / fit.effects[block]
     step, whole, rest = _step(fit, banded.column)
     if step and rest < (1 - constants.STEP) * whole:
         evidence = whole / fit.effects[block]
         if rest / fit.effects[block] < price and _is_all_that_matters(rows, banded, step):
-            return Found(Share((), step), None, precedence, step.cost, evidence)
+            return Found(Share((), step), None, turn, step.cost, evidence)
         cut: Split | None = step
     else:
         cut = telling_cut(rows.contrast, banded.column, value)
     bands, cost = banded if rows.has_bands(banded) else None, math.log(len(rows.binned.columns))
-    return cut and Found(
-        Share((), cut), bands, precedence, cost, fit.surplus[block] + fit.least_merit
-    )
+    return cut and Found(Share((), cut), bands, turn, cost, fit.surplus[block] + fit.least_merit)
 
 
 def _step(fit: Fit, column: int) -> tuple[Split | None, float, float]:

@@ -41,7 +41,6 @@ class Fit:
     features: tuple[Feature, ...]
     prices: np.ndarray  # per block: the evidence that it needs
     sweep: Sweep
-    condition_price: float = 0.0  # for each in a context
 
     @staticmethod
     def empty(rows: Balanced, looks: float) -> "Fit":
@@ -149,7 +148,6 @@ class Fit:
     def with_share(self, share: Share, seen: Histograms) -> "Fit":
         """In, as the last block, with the others settled around it."""
         price = self.rows.effects[share.test.column] * (2 * share.cost + self.least_merit)
-        price += self.condition_price * len(share.contexts)
         return self.offered(share, seen, FORCED).settled().priced(-1, price)
 
     def finder(self, with_columns: bool) -> ShareFinder:
@@ -161,7 +159,7 @@ class Fit:
             own = np.linalg.lstsq(products[np.ix_(places, places)], products[0, places])
             coefficients[places] = own[0]
         left = self.rows.less(self.fitted(coefficients)) if coefficients.any() else self.rows.raw
-        return ShareFinder(self.rows, left, with_columns, self.condition_price)
+        return ShareFinder(self.rows, left, with_columns)
 
     def fitted(self, coefficients: np.ndarray) -> np.ndarray:
         """Per row, for coefficients by position in the sweep's matrix. It averages zero."""

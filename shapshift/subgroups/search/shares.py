@@ -47,10 +47,7 @@ class ShareFinder:
     to find is that it changed more `against_rest`: in the context than outside it.
     """
 
-    def __init__(
-        self, rows: Balanced, left: Histograms, against_rest: bool, condition_price: float
-    ) -> None:
-        self._condition_price = condition_price
+    def __init__(self, rows: Balanced, left: Histograms, against_rest: bool) -> None:
         self._merits: dict[Share, float] = {}
         self._contexts: dict[tuple[Path, Split], Split | None] = {}
         self._tests: dict[Path, Split | None] = {}
@@ -129,7 +126,6 @@ class ShareFinder:
         if inside[:, WEIGHT].sum() >= constants.WIDEST * widest or not inside[:, WEIGHT].all():
             return -np.inf
         evidence = in_context(self._rule(CONTEXT, share.test), as_cell(inside))
-        evidence -= self._condition_price * len(contexts)
         return evidence / self._rows.effects[share.test.column] - 2 * share.cost
 
     def _refitted(self, share: Share) -> Share:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from shapshift.subgroups.factor_set import ADDED, CHANGED
 from shapshift.subgroups.search import constants
 from shapshift.subgroups.search.balance import LEFT, OUTPUT
 from shapshift.subgroups.search.fit import BARRED, Fit
@@ -12,7 +13,6 @@ from shapshift.subgroups.search.shares import Share
 from shapshift.subgroups.search.sweep import TARGETS, Sweep
 from shapshift.trees.overlap import Moments, Player, overlap_values
 
-LAST = 1e-6  # as a precedence
 _SPARE_SHARES = 16  # that are tried for what is left
 
 
@@ -59,28 +59,25 @@ class Weighing:
                 return
             self.sweep = self.sweep.toggled(first + int(gains.argmax()))
 
-    def precedences(self) -> dict[int, float]:
-        """By block. One that barely changed beside the others comes after them, so that it takes
-        little of their credit, and whether it is in at all matters little."""
-        fit, surplus, is_in = self.fit, self.fit.surplus.copy(), self.sweep.is_in.copy()
-        for block, column in fit.cuts():
+    def turns(self) -> dict[int, int]:
+        """By block. One that was only added for what is left takes none of the others' credit."""
+        fit, is_in, has_changed = self.fit, self.sweep.is_in.copy(), self.fit.sweep.is_in.copy()
+        for block, column in fit.cuts():  # A cut is part of its column.
             if is_in[block] and is_in[column] and not fit.is_forced(block):
-                surplus[column], is_in[block] = surplus[column] + surplus[block], False
-        sure = np.maximum(surplus / (surplus + constants.SURE), LAST)
-        return {block: float(sure[block]) for block in np.flatnonzero(is_in).tolist()}
+                has_changed[column], is_in[block] = True, False
+        return {at: CHANGED if has_changed[at] else ADDED for at in np.flatnonzero(is_in).tolist()}
 
-    def values(self, precedences: Mapping[int, float]) -> dict[int, float]:
-        if not precedences:
+    def values(self, turns: Mapping[int, int]) -> dict[int, float]:
+        if not turns:
             return {}
         start, matrix = self.sweep.start, self._empty.matrix / self.fit.rows.rows
-        places = np.concatenate([np.arange(start[at], start[at + 1]) for at in precedences])
-        ends = np.cumsum([0, *(start[at + 1] - start[at] for at in precedences)])
+        places = np.concatenate([np.arange(start[at], start[at + 1]) for at in turns])
+        ends = np.cumsum([0, *(start[at + 1] - start[at] for at in turns)])
         players = [
-            Player(slice(*ends[at : at + 2]), None, precedence)
-            for at, precedence in enumerate(precedences.values())
+            Player(slice(*ends[at : at + 2]), None, turn) for at, turn in enumerate(turns.values())
         ]
         moments = Moments(matrix[0, places], matrix[np.ix_(places, places)], matrix[1, places])
-        return dict(zip(precedences, overlap_values(moments, players).values.tolist(), strict=True))
+        return dict(zip(turns, overlap_values(moments, players).values.tolist(), strict=True))
 
     def _choose_changes(self) -> None:
         fit, rows = self.fit, self.fit.rows
@@ -135,15 +132,16 @@ def proxy_column(fit: Fit) -> int | None:
     """A price may rise for everyone, and say nothing of the output but through the room's type.
     The type is then in the fit only for not having followed, and the two would share out large
     values that cancel. Neither moved the mean, so the search must do without the price."""
-    columns = slice(fit.column_count)
-    if not fit.offsetting()[columns].any():
+    columns, products = slice(fit.column_count), fit.all_products()
+    alone = Sweep.of(products, fit.sweep.start).gains()[:, 0]
+    is_still = (fit.sweep.is_in & (alone < fit.prices))[columns]
+    if not is_still.any():
         return None
     empty = _within_sides(fit)
     beside_others = _with_blocks(empty, fit.sweep.is_in).gains()[:, 2]
     is_proxy = fit.sweep.is_in & (beside_others < constants.PROXY * empty.gains()[:, 2])
     for block in np.flatnonzero((is_proxy & ~fit.is_forced(slice(None)))[columns]).tolist():
-        rest = fit.without(block)
-        is_idle = (rest.evidence < fit.prices) & (fit.evidence - rest.evidence > fit.prices)
-        if (rest.sweep.is_in & is_idle)[columns].any():
+        is_idle = (fit.without(block).evidence < fit.prices)[columns]
+        if not is_still[block] and (is_still & is_idle).any():
             return fit.rows.columns[block].column
     return None
