@@ -27,18 +27,16 @@ def with_changes(fit: Fit, most_conditions: int) -> Fit:
     # A column that is in the fit only to offset another hints at a share of the two.
     prices += constants.OFFSET_PRICE * fit.evidence * fit.offsetting()
     fit = fit.with_column_prices(prices).settled()
-    adjusted = fit.finder(with_columns=True)
-    pairs = adjusted.pair_seeds() if most_conditions else []
-    if pairs:
+    left = _Left.of(fit, most_conditions)
+    if left.pairs:
         # Columns take up so much of a few shares that the rest may not show which they were.
-        fit = max(fit, _by_shares_alone(fit, pairs, most_conditions), key=lambda own: own.merit)
+        alone = _by_shares_alone(fit, left.pairs, most_conditions)
+        if alone.merit > fit.merit:
+            fit, left = alone, _Left.of(alone, most_conditions)
     for _ in range(constants.MOST_SHARES):
-        if fit.features:
-            adjusted = fit.finder(with_columns=True)
-            pairs = adjusted.pair_seeds() if most_conditions else []
         plain = fit.finder(with_columns=False)
         seeds = [(plain, seed) for seed in plain.column_seeds()]
-        seeds += [(finder, seed) for seed in pairs for finder in (adjusted, plain)]
+        seeds += [(finder, seed) for seed in left.pairs for finder in (left.finder, plain)]
         # A column that is in has its cuts already.
         proposals = [
             proposal
@@ -48,21 +46,39 @@ def with_changes(fit: Fit, most_conditions: int) -> Fit:
         better = _best(fit, proposals, fit.merit)
         if better is None:
             break
-        fit = _refitted(better, most_conditions, (False, True))
-    return _without_ordinary_shares(fit)
-
-
-def _without_ordinary_shares(fit: Fit) -> Fit:
-    """In a real shift many columns change together a little. The few such changes that the search
-    happened to take are no more the story than the rest, and would only blur their columns."""
-    blocks = [b for b in fit.share_blocks if fit.feature(b).share.contexts and not fit.is_forced(b)]
-    if not blocks:
-        return fit
-    finder = fit.finder(with_columns=True)
-    least = constants.STANDING_OUT * max(map(finder.merit, finder.pair_seeds()), default=0)
-    for block in [block for block in blocks if fit.surplus[block] < least]:
+        fit, left = better, _Left.of(better, most_conditions)
+        if len(left.ordinary(fit)) > 1:  # A real shift: more rounds would only find more of them.
+            break
+        if not left.ordinary(fit):
+            fit = _refitted(fit, most_conditions, (False, True))
+            left = left if fit is better else _Left.of(fit, most_conditions)
+    for block in left.ordinary(fit):
         fit = fit.without(block)
     return fit.settled()
+
+
+class _Left(NamedTuple):
+    """What a fit leaves, and the pairs of cuts that show most there."""
+
+    finder: ShareFinder
+    pairs: list[Share]
+
+    @staticmethod
+    def of(fit: Fit, most_conditions: int) -> "_Left":
+        finder = fit.finder(with_columns=True)
+        return _Left(finder, finder.pair_seeds() if most_conditions else [])
+
+    def ordinary(self, fit: Fit) -> list[int]:
+        """In a real shift many columns change together a little. The shares that the search
+        happened to take are no more the story than the rest, and would only blur their columns."""
+        least = constants.STANDING_OUT * max(map(self.finder.merit, self.pairs), default=0)
+        return [
+            block
+            for block in fit.share_blocks
+            if fit.feature(block).share.contexts
+            and not fit.is_forced(block)
+            and fit.surplus[block] < least
+        ]
 
 
 def other_reading(fit: Fit, block: int) -> Share | None:
@@ -81,11 +97,14 @@ def other_reading(fit: Fit, block: int) -> Share | None:
 def _by_shares_alone(start: Fit, pairs: Sequence[Share], most_conditions: int) -> Fit:
     fit = start.with_column_prices(start.prices + BARRED)
     fit = replace(fit, sweep=Sweep.of(fit.all_products(), fit.sweep.start)).settled()
-    for _ in range(constants.MOST_SHARES):
+    for rounds_left in reversed(range(constants.MOST_SHARES)):
         plain = fit.finder(with_columns=False)
         seeds = [(plain, seed) for seed in (*plain.column_seeds(), *pairs)]
         better = _best(fit, _developed(seeds, most_conditions), fit.merit)
         if better is None:
+            break
+        # Each round gains less than the one before.
+        if better.merit + rounds_left * (better.merit - fit.merit) < start.merit:
             break
         fit = _refitted(better, most_conditions, (False,))
     return fit.with_column_prices(start.prices).settled()
