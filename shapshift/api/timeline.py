@@ -27,6 +27,8 @@ from shapshift.trees.tally import ROWS
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
+_MOST_FACTORS = 12  # Every period is valued, at a cost that grows with their square.
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Timeline(History):
@@ -136,4 +138,4 @@ def _choose(dated: Dated, usable: Usable, options: Options, route: Route) -> Cho
     binned = study.binned(SEARCH_EDGES, None if isinstance(first, str) else first)
     contrasts, looks = contrasts_over_time(binned, dated.periods[study.chosen[0]], study.units)
     # Neighbouring windows are nearly the same test, so they count for fewer looks.
-    return searched(contrasts, first, route.max_leaves, looks**0.5)
+    return searched(contrasts, first, route.max_leaves or _MOST_FACTORS + 1, looks**0.5)
