@@ -108,7 +108,7 @@ def _add_timeline(commands: Any) -> None:
         "timeline",
         help="say when it moved, period by period",
         usage="%(prog)s TABLE (--model FILE | --score COLUMN) [options]",
-        description="Explain each period's mean prediction against a reference, with one tree.",
+        description="Explain each period's mean prediction against a reference, by the same factors.",
         epilog=_TIMELINE_EXAMPLES + _STATUS,
     )
     parser.add_argument("table", metavar="TABLE", help=_TABLE)
@@ -162,12 +162,12 @@ def _add_shared(parser: ArgumentParser) -> Any:
     add("--weights", metavar="COLUMN", help="row weights")
     add("--unit", metavar="COLUMN", help="such as a customer, whose rows are not independent")
     add = parser.add_argument_group("subgroups").add_argument
-    add("--tree", type=Path, metavar="FILE", help="measure the subgroups of an earlier --json")
+    add("--tree", type=Path, metavar="FILE", help="measure the factors of an earlier --json")
     add("--features", **columns, help="only these may define subgroups")
     add("--exclude", **columns, help="these may not")
     add("--keep", **columns, help="these may, though they would be set aside")
     add("--first-split", metavar="SPLIT", help='a column, or a condition such as "age <= 30"')
-    add("--max-leaves", type=int, metavar="N", help="default: 8, or a model's whole tree")
+    add("--max-leaves", type=int, metavar="N", help="one more than the most factors")
     add(
         "--method",
         metavar="NAME",
