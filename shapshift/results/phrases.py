@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 from shapshift.results.names import Names
@@ -38,8 +38,10 @@ class Phrases:
 
     def values(self, conditions: Sequence[Condition]) -> str:
         """A range or some labels without their column's name, for where that is on show."""
-        name, text = self.names.column(conditions[0].column), self.on_column(conditions)
-        if text.startswith(f"{name} "):
+        name = "\0"  # The real one could be a number, and be taken for a limit.
+        names = replace(self.names, columns={conditions[0].column: name})
+        text = replace(self, names=names).on_column(conditions)
+        if text.startswith(name):
             return text.removeprefix(f"{name} ").removeprefix("is ")
         low, _, high = text.partition(f" {name} ")
         (first, first_sign), (last_sign, last) = low.split(), high.split(maxsplit=1)

@@ -1,4 +1,4 @@
-"""Find what changed between the sides, whether or not it matters to the output."""
+"""Find what changed between the sides: which columns, and which shares."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace

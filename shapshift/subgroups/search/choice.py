@@ -30,9 +30,9 @@ def searched(
     """Search each contrast in turn, keeping what the earlier ones gave."""
     contrast, binned = contrasts[0], contrasts[0].binned
     found = [] if first_split is None else [_pinned(contrast, first_split)]
-    for shares, each in enumerate(contrasts, 2):
-        # The first may fill two shares of the room, and each later one another.
-        most = most_leaves and math.ceil((most_leaves - 1) * shares / (len(contrasts) + 1))
+    for parts, each in enumerate(contrasts, 2):
+        # The first may fill two parts of the room, and each later one another.
+        most = most_leaves and math.ceil((most_leaves - 1) * parts / (len(contrasts) + 1))
         more = search(each, found, most, looks)
         found += [own._replace(share=_grown(each, own.share)) for own in more]
     if not found:
