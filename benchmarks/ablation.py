@@ -17,12 +17,14 @@ OFF = {
     "BAND_PRICE": 1.0,
     "OFFSET_PRICE": 0.0,
     "WIDEST": 1.0,
+    "MOST_CONTEXT_MOVE": 1e9,
     "PROMISING": 1.0,
     "LEAK_PRICE": 0.0,
     "STANDING_OUT": 0.0,
     "STEP": 1.0,
     "LEAST_RELEVANCE": -99.0,
     "LEAST_REMAINDER": 1e9,
+    "DOUBT": 0.0,
     "CURSE": 0.0,
 }
 # A case of `benchmarks.search`, and the figures that are shown of it.
@@ -38,6 +40,7 @@ CASES = {
     ("four", "a drift of 0.2"): {
         "every large one clear": "four drift",
         "credit to others": "to others",
+        "covered, columns": "columns covered",
     },
     ("faint", "a move of 0.05"): {
         "found": "faint",

@@ -47,7 +47,7 @@ class Weighing:
         finder = fit.finder(with_columns=True)
         for a, b in finder.pairs(along, bar, _SPARE_SHARES):
             share = max(Share((a,), b), *Share((a,), b).readings(), key=plain.merit)
-            fit = fit.offered(share, rows.raw, BARRED)
+            fit = fit.offered(share, rows.raw, BARRED) if plain.merit(share) > -np.inf else fit
         self.fit, self._empty = fit, _within_sides(fit)
         for at in range(len(self.sweep.matrix), len(self._empty.matrix)):
             self.sweep = self.sweep.extended(self._empty.matrix[at, : at + 1])
@@ -106,7 +106,8 @@ class Weighing:
         count, moved = self.fit.column_count, int(self.fit.sweep.is_in.sum())
         if not self.sweep.is_in.any():
             return self.fit.least_merit + 2 * math.log(count)
-        return constants.LEAST_LEFT_EVIDENCE + 4 * math.log(max(count / max(moved, 1) - 1, 0.5))
+        odds_against = max(count / max(moved, 1) - 1, 1)
+        return constants.LEAST_LEFT_EVIDENCE + constants.DOUBT * math.log(odds_against)
 
     def _on_offer(self) -> tuple[np.ndarray, np.ndarray]:
         """What each block that is out would add to the value, and the evidence that it is real."""
