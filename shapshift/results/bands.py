@@ -16,10 +16,7 @@ def readable_bands(finding: Finding, factor: Factor, most: int = 12) -> list[Ban
     """Ranges are merged with their neighbours, and the labels that matter least into one."""
     *values, missing = factor.bands
     if isinstance(values[0].conditions[0], Threshold):
-        bands = [
-            Band(finding.phrases.values(own.conditions), own)
-            for own in _ranges(finding, values, most)
-        ]
+        bands = [Band(_title(finding, own), own) for own in _ranges(finding, values, most)]
     else:
         *named, rest = values
         shown = [own for own in named if sum(own.rows) and not finding.withholds(own)]
@@ -28,7 +25,7 @@ def readable_bands(finding: Finding, factor: Factor, most: int = 12) -> list[Ban
         shown = sorted(shown[: most - 1], key=lambda own: -sum(own.reach))
         others = merged([rest, *(own for own in named if own not in shown)], ())
         bands = [
-            *(Band(finding.phrases.values(own.conditions), own) for own in shown),
+            *(Band(_title(finding, own), own) for own in shown),
             Band("any other", others),
         ]
     bands.append(Band("missing", missing))
@@ -54,3 +51,7 @@ def _ranges(finding: Finding, ranges: list[Subgroup], most: int) -> list[Subgrou
         ends += [c for c in high.conditions if isinstance(c, Threshold) and not c.above]
         ranges = [*ranges[:at], merged([low, high], tuple(ends)), *ranges[at + 2 :]]
     return ranges
+
+
+def _title(finding: Finding, band: Subgroup) -> str:
+    return finding.phrases.values(band.conditions).removeprefix("is ")

@@ -42,7 +42,7 @@ class Phrases:
         names = replace(self.names, columns={conditions[0].column: name})
         text = replace(self, names=names).on_column(conditions)
         if text.startswith(name):
-            return text.removeprefix(f"{name} ").removeprefix("is ")
+            return text.removeprefix(f"{name} ")
         low, _, high = text.partition(f" {name} ")
         (first, first_sign), (last_sign, last) = low.split(), high.split(maxsplit=1)
         return f"{'over ' * (first_sign == '<')}{first} to {'under ' * (last_sign == '<')}{last}"
