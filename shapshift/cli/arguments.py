@@ -108,7 +108,7 @@ def _add_timeline(commands: Any) -> None:
         "timeline",
         help="say when it moved, period by period",
         usage="%(prog)s TABLE (--model FILE | --score COLUMN) [options]",
-        description="Explain each period's mean prediction against a reference, by the same factors.",
+        description="Explain each period's mean prediction against a reference.",
         epilog=_TIMELINE_EXAMPLES + _STATUS,
     )
     parser.add_argument("table", metavar="TABLE", help=_TABLE)

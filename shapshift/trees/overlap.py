@@ -58,7 +58,7 @@ def overlap_values(moments: Moments, players: Sequence[Player]) -> Valued:
 
 
 def _orders(turns: np.ndarray) -> np.ndarray:
-    """Orders of the players that keep to their turns: all of them, or seeded ones and their mirrors."""
+    """Orders that keep to the turns: all of them, or seeded ones and their reverses."""
     groups = [np.flatnonzero(turns == turn).tolist() for turn in np.unique(turns)]
     if math.prod(math.factorial(len(group)) for group in groups) <= _ORDERS:
         return np.array([sum(parts, ()) for parts in product(*map(permutations, groups))], np.intp)

@@ -1,4 +1,4 @@
-"""Random small tables of every kind of column: the search keeps its promises, and warns of nothing."""
+"""Random small tables of every kind of column: the search keeps its promises."""
 
 import numpy as np
 import pandas as pd
