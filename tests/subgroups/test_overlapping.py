@@ -221,3 +221,14 @@ def test_the_sweep_equals_least_squares_however_blocks_came_and_went():
     sweep = sweep.toggled(1).extended(products[8]).toggled(3)
     expected = [explained({0, 2, 3} | {at}) - explained({0, 2, 3} - {at}) for at in range(4)]
     np.testing.assert_allclose(sweep.gains(), expected, rtol=1e-3, atol=1e-3)
+
+
+@pytest.mark.parametrize("seed", [1, 4, 7])
+def test_columns_that_each_moved_far_make_no_share_between_them(seed):
+    rng, is_late = np.random.default_rng(seed), np.arange(80_000) >= 40_000
+    moves = {"notice": 0.8, "price": -0.6, "nights": 0.15, "guests": 0.15, "visits": 0.15}
+    table = pd.DataFrame({name: rng.normal(by * is_late).round(2) for name, by in moves.items()})
+    table["score"] = table @ [1, 1, 0.3, 0.3, 0.3]
+    factors = explain("score", table[~is_late], table[is_late]).factors
+    assert set(factors.kind) == {"column"}
+    assert factors.value[:2].tolist() == pytest.approx([0.8, -0.6], abs=0.03)

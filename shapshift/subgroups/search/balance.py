@@ -1,6 +1,7 @@
 """The rows as the search sees them: both sides weigh the same, and columns come in bands."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -93,6 +94,18 @@ class Balanced:
     def less(self, fitted: np.ndarray, lane: int = SIDE) -> Histograms:
         """Histograms whose lane LEFT has what these amounts per row leave of another lane."""
         return self.raw.with_sums(_with_residuals(self._sums, fitted, lane))
+
+    def per_row(self, lane: int) -> np.ndarray:
+        return np.ascontiguousarray(self._sums[:, lane])
+
+    def straightened(self, bend: np.ndarray) -> "Balanced":
+        """The same bands, with this much taken from each row's side."""
+        other = copy(self)
+        other._sums = _with_residuals(self._sums, bend, SIDE)
+        other._sums[:, SIDE] = other._sums[:, LEFT]
+        other.raw = self.raw.with_sums(other._sums)
+        other.total = other.raw.totals(())[0]
+        return other
 
     def bears_on_output(self, squares: Any, freedom: Any, looks: int = 1) -> Any:
         """Whether a sum of squares that is explained in the output is more than chance gives."""

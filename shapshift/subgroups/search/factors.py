@@ -16,6 +16,7 @@ from shapshift.subgroups.search.balance import LEFT, WEIGHT, Balanced, Banded
 from shapshift.subgroups.search.changes import other_reading, with_changes
 from shapshift.subgroups.search.fit import FORCED, Fit
 from shapshift.subgroups.search.shares import Share
+from shapshift.subgroups.search.straighten import bend
 from shapshift.subgroups.search.weighing import Weighing, proxy_column
 
 
@@ -38,14 +39,11 @@ def search(
     if room <= 0:
         return []
     rows = Balanced(contrast, [each.banded for each in kept if each.banded])
-    fit, held = Fit.empty(rows, looks), {}
-    for each in kept:
-        fit = fit if each.banded else fit.offered(each.share, rows.raw, FORCED)
-        block = rows.places[each.share.test.column] if each.banded else len(fit.prices) - 1
-        fit, held[block] = fit.priced(block, FORCED), each.turn
-    fit = fit.settled()
+    fit, held = _columns_fit(rows, kept, looks)
     if (proxy := proxy_column(fit)) is not None:
         return search(contrast.without(proxy), kept, most, looks)
+    if (bent := bend(fit)) is not None:
+        fit, held = _columns_fit(rows.straightened(bent), kept, looks)
     most_conditions = int(min(constants.MOST_CONDITIONS, room - 1))
     weighing = Weighing(with_changes(fit, most_conditions))
     if most_conditions:
@@ -59,6 +57,16 @@ def search(
         for block in blocks[: int(min(room, len(blocks)))]
     )
     return list(filter(None, found))
+
+
+def _columns_fit(rows: Balanced, kept: Sequence[Found], looks: float) -> tuple[Fit, dict[int, int]]:
+    """Also the turn of each block that is kept."""
+    fit, held = Fit.empty(rows, looks), {}
+    for each in kept:
+        fit = fit if each.banded else fit.offered(each.share, rows.raw, FORCED)
+        block = rows.places[each.share.test.column] if each.banded else len(fit.prices) - 1
+        fit, held[block] = fit.priced(block, FORCED), each.turn
+    return fit.settled(), held
 
 
 def telling_cut(contrast: Contrast, column: int, direction: float) -> Split | None:

@@ -14,9 +14,10 @@ import numpy as np
 
 from shapshift.subgroups.histograms import Histograms
 from shapshift.subgroups.search import constants
-from shapshift.subgroups.search.balance import OUTPUT, SIDE, WEIGHT, Balanced
+from shapshift.subgroups.search.balance import LEFT, OUTPUT, SIDE, WEIGHT, Balanced
 from shapshift.subgroups.search.shares import Share, ShareFinder
 from shapshift.subgroups.search.sweep import TARGETS, Sweep
+from shapshift.trees.tally import W
 
 FORCED, BARRED = -1e300, 1e300  # as prices
 
@@ -176,6 +177,28 @@ class Fit:
         for at, feature in enumerate(self.features, len(self.products)):
             products[at, : at + 1] = products[: at + 1, at] = feature.products
         return products
+
+    def products_with(self, left: Histograms) -> np.ndarray:
+        """Of each band and each feature that is in, with the lane LEFT."""
+        of_features = [
+            feature.levels @ [left.totals(own)[0, LEFT] for own in feature.share.branches]
+            if is_in
+            else 0.0
+            for feature, is_in in zip(
+                self.features, self.sweep.is_in[self.column_count :], strict=True
+            )
+        ]
+        return np.append(self.rows.by_band(left.histogram(())[0, :, LEFT]), of_features)
+
+    def changes(self) -> np.ndarray:
+        """Each band's and feature's mean in Q, less that in P."""
+        contrast = self.rows.contrast
+        signs = np.array([-1, 1]) / contrast.weights
+        of_features = [
+            feature.levels @ [signs @ contrast.totals(own)[:, W] for own in feature.share.branches]
+            for feature in self.features
+        ]
+        return np.append(self.rows.by_band(signs @ contrast.histogram(())[..., W]), of_features)
 
     def by_bin(self, column: int) -> np.ndarray:
         """What the fit adds for each bin of a column, whatever the context."""

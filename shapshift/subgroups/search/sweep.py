@@ -32,6 +32,11 @@ class Sweep(NamedTuple):
         """By position in the matrix."""
         return np.where(self._swept(), self.matrix[target], 0.0)
 
+    def solved(self, products: np.ndarray) -> np.ndarray:
+        """The coefficients for another target, from its products with the features."""
+        swept = self._swept()
+        return np.where(swept, -self.matrix[:, TARGETS:] @ (products * swept[TARGETS:]), 0.0)
+
     def toggled(self, block: int) -> "Sweep":
         own, is_in = slice(*self.start[block : block + 2]), self.is_in.copy()
         inverse = np.linalg.inv(self.matrix[own, own])
@@ -43,6 +48,12 @@ class Sweep(NamedTuple):
         matrix[own, own] = -inverse
         is_in[block] = not is_in[block]
         return Sweep(matrix, self.start, is_in)
+
+    def with_blocks(self, wanted: np.ndarray) -> "Sweep":
+        sweep = self
+        for block in np.flatnonzero(self.is_in != wanted).tolist():
+            sweep = sweep.toggled(block)
+        return sweep
 
     def extended(self, products: np.ndarray) -> "Sweep":
         """With one more feature, left out, whose products with the others and itself are given."""

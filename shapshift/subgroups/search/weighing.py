@@ -81,14 +81,14 @@ class Weighing:
 
     def _choose_changes(self) -> None:
         fit, rows = self.fit, self.fit.rows
-        self.sweep = _with_blocks(self._empty, fit.sweep.is_in)
+        self.sweep = self._empty.with_blocks(fit.sweep.is_in)
         explained = np.maximum(self._empty.gains()[:, 2], self.sweep.gains()[:, 2])
         looks = max(int(fit.sweep.is_in.sum()), 1)
         self._is_relevant = rows.bears_on_output(
             explained * rows.weight / rows.rows, fit.freedom, looks
         )
         self._is_relevant |= fit.is_forced(slice(None))
-        self.sweep = _with_blocks(self.sweep, fit.sweep.is_in & self._is_relevant)
+        self.sweep = self.sweep.with_blocks(fit.sweep.is_in & self._is_relevant)
 
     def _add_columns(self) -> None:
         """A change too slight for the fit may still lie in just the direction that matters."""
@@ -116,17 +116,10 @@ class Weighing:
 
 
 def _within_sides(fit: Fit) -> Sweep:
-    moments = fit.all_products() / fit.rows.weight
-    change = 2 * moments[0, TARGETS:]
+    moments, change = fit.all_products() / fit.rows.weight, fit.changes()
     moments[TARGETS:, TARGETS:] -= np.outer(change, change) / 4
     moments[0, TARGETS:] = moments[TARGETS:, 0] = change
     return Sweep.of(moments * fit.rows.rows, fit.sweep.start)
-
-
-def _with_blocks(sweep: Sweep, wanted: np.ndarray) -> Sweep:
-    for block in np.flatnonzero(sweep.is_in != wanted).tolist():
-        sweep = sweep.toggled(block)
-    return sweep
 
 
 def proxy_column(fit: Fit) -> int | None:
@@ -139,7 +132,7 @@ def proxy_column(fit: Fit) -> int | None:
     if not is_still.any():
         return None
     empty = _within_sides(fit)
-    beside_others = _with_blocks(empty, fit.sweep.is_in).gains()[:, 2]
+    beside_others = empty.with_blocks(fit.sweep.is_in).gains()[:, 2]
     is_proxy = fit.sweep.is_in & (beside_others < constants.PROXY * empty.gains()[:, 2])
     for block in np.flatnonzero((is_proxy & ~fit.is_forced(slice(None)))[columns]).tolist():
         is_idle = (fit.without(block).evidence < fit.prices)[columns]
