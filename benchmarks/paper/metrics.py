@@ -56,7 +56,7 @@ def metrics_of(e: shapshift.Explanation) -> Metrics:
     directions = [faithfulness(e, backward) for backward in (False, True)]
     conditions = [condition for condition in e.tree.conditions if condition is not None]
     # A tree's contexts are its other splits; the search's are conditions of their own.
-    contexts = [c for f in e.records for c in f.given.conditions if e.tree is not e.tree.partition]
+    contexts = [c for f in e.records for c in f.given.conditions if not e.tree.is_one_tree]
     named = sum(len(c.labels) if isinstance(c, Membership) else 1 for c in conditions + contexts)
     return Metrics(
         shift=e.shift,

@@ -107,7 +107,7 @@ class Discreet(Finding):
         for factor in self.records:
             is_outside = getattr(factor.condition, "outside", False)
             yield factor.condition, sum((factor.rest if is_outside else factor.meeting).rows)
-            if self.tree is not self.tree.partition:  # A tree's contexts are factors themselves.
+            if not self.tree.is_one_tree:  # A tree's contexts are factors themselves.
                 inside = sum(factor.given.rows)
                 for condition in factor.given.conditions:
                     is_outside = getattr(condition, "outside", False)

@@ -49,7 +49,7 @@ def faithfulness(finding: Finding, backward: bool = False) -> Faithfulness:
     rounding = 1e-13 * np.nanmax(np.abs(figures.mean))
     has_spread = len(nodes) > 2 and min(np.ptp(values), np.ptp(effects)) > rounding
     correlation = float(np.corrcoef(values, effects)[0, 1]) if has_spread else math.nan
-    if tree is not tree.partition:  # Factors that overlap have no one reweighting together.
+    if not tree.is_one_tree:  # Factors that overlap have no one reweighting together.
         return Faithfulness(effects, correlation, *np.zeros((3, 0)))
     game = Game(tree.left, tree.right, np.ascontiguousarray(np.where(tree.is_leaf, means, shares)))
     steps = np.unique(np.linspace(1, len(nodes), min(len(nodes), _MOST_STEPS)).round()).astype(int)

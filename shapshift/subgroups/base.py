@@ -75,6 +75,11 @@ class Subgroups(ABC):
         return range(0)
 
     @property
+    def is_one_tree(self) -> bool:
+        """Otherwise its factors may overlap."""
+        return self is self.partition
+
+    @property
     def leaf_count(self) -> int:
         return (len(self.partition.conditions) + 1) // 2
 

@@ -115,8 +115,7 @@ def steps(space: Workspace) -> None:
 
 def tree(space: Workspace) -> None:
     finding = space.explanation
-    is_one_tree = finding.tree is finding.tree.partition
-    if is_one_tree and tree_layout(finding, space.node) != tree_layout(finding):
+    if finding.tree.is_one_tree and tree_layout(finding, space.node) != tree_layout(finding):
         st.button("Back to the largest factors", on_click=setattr, args=(space, "node", None))
     with st.container(key="tree_frame"):
         chart(tree_diagram(finding, space.node), "tree", open_subgroup)

@@ -41,7 +41,7 @@ def choose_subgroup(space: Workspace) -> int:
 
 
 def _first_node(finding: Finding, node: int) -> int:
-    is_one_tree = finding.tree is finding.tree.partition
+    is_one_tree = finding.tree.is_one_tree
     return node if is_one_tree else finding.tree.paths.index(finding.tree.paths[node])
 
 

@@ -54,7 +54,7 @@ def source(finding: Finding, route: Route) -> str:
 
 
 def size(finding: Finding) -> str:
-    if finding.tree is finding.tree.partition:
+    if finding.tree.is_one_tree:
         return counted(finding.tree.leaf_count, "subgroup")
     return counted(len(finding.ranked), "factor")
 
