@@ -17,7 +17,6 @@ OFF = {
     "BAND_PRICE": 1.0,
     "OFFSET_PRICE": 0.0,
     "WIDEST": 1.0,
-    "MOST_CONTEXT_MOVE": 1e9,
     "PROMISING": 1.0,
     "LEAK_PRICE": 0.0,
     "STANDING_OUT": 0.0,

@@ -20,7 +20,6 @@ LEAST_MERIT = 6.0  # the evidence that a factor needs beyond twice its costs
 BAND_PRICE = 2.0  # and for each band of a column
 OFFSET_PRICE = 0.25  # of the evidence of a column that did not itself move as the fit has it
 WIDEST = 0.9  # the part of the rows that a condition of a context may let through
-MOST_CONTEXT_MOVE = 3.0  # times as common on one side as on the other
 PROMISING = 0.6  # of a share's merit, for another reading of it to be tried
 LEAK_PRICE = 200.0  # of a test that moved as far outside its context as the share itself did
 TIE = 20.0  # two readings whose merits are this near fit equally

@@ -11,7 +11,7 @@ from shapshift.subgroups.criteria import CONTEXT, TEST, Criterion, as_cell, in_c
 from shapshift.subgroups.histograms import Histograms, Path
 from shapshift.subgroups.scan import Scan, scan
 from shapshift.subgroups.search import constants
-from shapshift.subgroups.search.balance import LEFT, OUTPUT, SIDE, WEIGHT, Balanced
+from shapshift.subgroups.search.balance import LEFT, OUTPUT, WEIGHT, Balanced
 from shapshift.trees.jit import kernel
 
 
@@ -113,7 +113,7 @@ class ShareFinder:
         return [each for each in (share, *others) if self.merit(each) > -np.inf]
 
     def merit(self, share: Share) -> float:
-        """The evidence less the costs; -inf if its context is too wide or too unsteady."""
+        """The evidence less the costs; -inf if its context is too wide."""
         if share not in self._merits:
             self._merits[share] = self._merit(share)
         return self._merits[share]
@@ -124,10 +124,6 @@ class ShareFinder:
         wider = ((*contexts[:at], *contexts[at + 1 :]) for at in range(len(contexts)))
         widest = min((left.totals(path)[0, WEIGHT] for path in wider), default=np.inf)
         if inside[:, WEIGHT].sum() >= constants.WIDEST * widest or not inside[:, WEIGHT].all():
-            return -np.inf
-        # Where a context itself moved far, the fit is too rough to tell a share from its column.
-        weight, lean = inside[:, WEIGHT].sum(), abs(inside[:, SIDE].sum())
-        if weight + lean > constants.MOST_CONTEXT_MOVE * (weight - lean):
             return -np.inf
         evidence = in_context(self._rule(CONTEXT, share.test), as_cell(inside))
         return evidence / self._rows.effects[share.test.column] - 2 * share.cost
