@@ -1,5 +1,7 @@
 import streamlit as st
 
+from shapshift.charts.outcomes import has_outcomes
+from shapshift.charts.waterfall import how_to_read
 from shapshift.ui import explanation as parts
 from shapshift.ui import question
 from shapshift.ui.components import heading, next_step, require_explanation
@@ -9,7 +11,7 @@ from shapshift.ui.subgroup import prepare_subgroups, show_clicked_subgroup
 space = require_explanation()
 finding = space.explanation
 show_clicked_subgroup(space)
-has_factors = len(finding.ranked) > 0
+has_factors = bool(finding.every_factor)
 
 with st.container(horizontal=True, vertical_alignment="center"):
     heading("Why did it move?", parts.subject(space))
@@ -18,28 +20,34 @@ with st.container(horizontal=True, vertical_alignment="center"):
             question.question_form(space)
 with st.container():
     question.question_asked(space)
+    parts.like_with_like(space)
     story, aside = st.columns((3, 1), gap="large")
     with story:
         parts.headline(finding)
 parts.tiles(finding)
 
+if has_outcomes(finding):
+    with panel(
+        "Predicted against actual",
+        "Over the rows that have an outcome. A model that follows reality keeps the same gap.",
+    ):
+        parts.outcomes(space)
+
 with panel(
-    "From one mean to the other",
-    "Each bar is what a change in one column, or in one subgroup's share, did to the mean, with "
-    "its 95% interval. Hollow bars could be noise. Click a row to look inside."
-    if has_factors
-    else "There is no factor, so one step covers the whole difference.",
+    f"From one {'total' if finding.is_total else 'mean'} to the other",
+    how_to_read(finding) + " Click a row to look inside." * has_factors,
 ):
     parts.steps(space)
 
-with panel(
-    "The subgroups",
-    "Each split shows the share of its rows that answer yes, in each group. "
-    "Each leaf shows its rows' mean. Click a box to look inside."
-    if has_factors
-    else "Each group's mean, over all its rows.",
-):
-    parts.tree(space)
+if finding.records or not has_factors:
+    with panel(
+        "The subgroups",
+        "Each split shows the share of its rows that answer yes, in each group. "
+        "Each leaf shows its rows' mean. Click a box to look inside."
+        if has_factors
+        else "Each group's mean, over all its rows.",
+    ):
+        parts.tree(space)
 
 if has_factors:
     with panel("Every factor", "Largest first, the unclear ones too. Click a row to look inside."):

@@ -6,8 +6,9 @@ from shapshift.ui.columns import set_aside_card
 from shapshift.ui.components import heading, literal, require_data
 from shapshift.ui.model_choice import choice_card
 from shapshift.ui.model_in_use import model_card, output_card
+from shapshift.ui.subject import subject_card
 
-heading("Whose predictions?", "Choose the model whose mean prediction ShapShift will explain.")
+heading("Whose predictions?", "Choose a model, or any column, and what to explain of it.")
 space, data = require_data()
 if space.work.remark:
     st.warning(literal(space.work.remark))
@@ -20,6 +21,7 @@ with choice:
 with in_use:
     if space.has_analysis and space.work.fitted:
         model_card(space, space.work.fitted)
+        subject_card(space, data)
         output_card(space)
     else:
         set_aside_card(space, data)

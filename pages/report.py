@@ -19,7 +19,7 @@ else:
 if space.has_analysis:
     with panel("Repeat it", "Either gives these same figures. Next month, change the file names."):
         parts.repeat(space)
-if found is not None and len(found.ranked):
+if found is not None and found.every_factor:
     with panel("Find the rows", "SQL that selects a factor's rows in your database."):
         parts.sql(space)
 with panel("Reopen saved work", "See it again without the data, or put its subgroups to new data."):

@@ -11,18 +11,20 @@ import pandas as pd
 from shapshift.api.explanation import Explanation, LazyChecks
 from shapshift.engine.checking import run_checks, twins_of
 from shapshift.engine.choosing import Chooser
-from shapshift.engine.inputs import is_distributed, local_tables, on_own_table_type
+from shapshift.engine.direct import Swap
+from shapshift.engine.inputs import is_distributed, local_tables, models_of
 from shapshift.engine.measuring import measure_sides
 from shapshift.engine.options import Options, Progress, Route, changed, no_progress
 from shapshift.engine.rows import LocalRows, Rows, facts_of
 from shapshift.engine.scoring import Scoring
+from shapshift.engine.seasons import shared_season
 from shapshift.engine.usable import Usable, usable_columns
 from shapshift.results.figures import Figures, Tally
-from shapshift.results.finding import Finding, Setting
+from shapshift.results.finding import Finding, Mismatch, Setting
 from shapshift.results.names import Names
 from shapshift.subgroups.base import Choice
 from shapshift.subgroups.members import Member
-from shapshift.subgroups.sample import Scored
+from shapshift.subgroups.sample import CHANGE, Scored
 from shapshift.subgroups.tree import SubgroupTree
 from shapshift.trees.kernel_shap import estimated_values
 from shapshift.trees.shapley import Game
@@ -56,13 +58,14 @@ class Analysis:
         else:
             tables = local_tables([p, q], groups, model, options)
             progress(0.05, "Reading the model")
-            self.scoring = Scoring.of(on_own_table_type(model, p), tables, options)
+            self.scoring = Scoring.of(models_of(model, p, options), tables, options)
             progress(0.15, "Scoring the rows")
             with_members = first is not None and first.reads_members and first.method != "auto"
             self.rows = LocalRows.of(self.scoring, tables, groups, options.unit, with_members)
         self.model = self.scoring.model
         tables = [side.table for side in self.rows.sides]
-        self.usable = usable_columns(self.model, tables, groups, options)
+        self.usable = usable_columns(self.scoring, tables, groups, options)
+        self._add_direct_effect(groups)
         self.chooser = Chooser(self.scoring, self.rows, self.usable, options)
         self._explained: dict[Route, Explanation] = {}
 
@@ -84,6 +87,38 @@ class Analysis:
             for side in self.rows.sides
         ]
 
+    @cached_property
+    def mismatch(self) -> Mismatch | None:
+        """Where the groups are periods that cover different parts of the year or the week."""
+        sides, options = self.rows.sides, self.options
+        if season := self.scoring.season:
+            return Mismatch(season.cycle, season.text, None)
+        season = shared_season(sides[0].table, sides[1].table, options.split_on)
+        if season is None:
+            return None
+        inside = [side.take(season.holds(side.table)) for side in sides]
+        p, q = (
+            (own.weights @ own.scores) / (whole if options.total else own).weights.sum()
+            for own, whole in zip(inside, sides, strict=True)
+        )
+        return Mismatch(season.cycle, season.text, (float(p), float(q)))
+
+    def _add_direct_effect(self, groups: Sequence[str]) -> None:
+        """If the model reads a column that defines the groups, score each row as on both sides."""
+        model, sides = self.model, self.rows.sides
+        inputs = model.inputs or [name for name in sides[0].table if name in sides[1].table]
+        columns = [name for name in self.usable.dividing if name in inputs]
+        if not columns or model.score_column or self.options.metric or self.scoring.knows_change:
+            return
+        scoring = replace(self.scoring, swap=Swap.of(columns, sides, model.inputs or columns))
+        again = [scoring.scored(side.table, groups[at], at) for at, side in enumerate(sides)]
+        if any(side.extras is not None and side.extras[:, CHANGE].any() for side in again):
+            again = [
+                replace(new, unscored=old.unscored + new.unscored)
+                for old, new in zip(sides, again, strict=True)
+            ]
+            self.scoring, self.rows = scoring, self.rows.rescored(scoring, again)
+
     def _explain(self, route: Route, progress: Progress) -> Explanation:
         progress(0.5, "Choosing the subgroups")
         if route.tree is not None:
@@ -91,12 +126,11 @@ class Analysis:
         choice, members, why_not = self.chooser.choose(route)
         progress(0.8, "Measuring the subgroups")
         passes = self.rows.passes(choice.tree)
-        tally, figures = measure_sides(choice, passes)
+        tally, figures = measure_sides(choice, passes, self.chooser.splitter(choice))
         facts, unscored = passes.census.facts, passes.census.unscored
         if choice.method == "kernel":
-            figures = replace(
-                figures, value=_estimated(choice.tree.partition, tally, self.options.seed)
-            )
+            estimates = _estimated(choice.tree.partition, tally, self.options.seed)
+            figures = replace(figures, value=estimates * figures.sizes.mean())
         setting = setting_of(self.scoring, self.usable, choice, changed(self.options, route))
         notes = (*setting.notes, *filter(None, [why_not]))
         finding = Finding(
@@ -108,6 +142,7 @@ class Analysis:
                 unscored=(unscored[0], unscored[1]),
                 notes=notes,
                 are_periods=self.usable.are_periods,
+                mismatch=self.mismatch,
             ),
             method=choice.method,
             member=choice.member,
@@ -125,10 +160,15 @@ class Analysis:
 def setting_of(
     scoring: Scoring, usable: Usable, choice: Choice, options: dict[str, Any]
 ) -> Setting:
+    kind, name = scoring.scorer.kind, scoring.scorer.name
+    if len(scoring.outputs) > 1 and scoring.outputs[1].scorer.name != name:
+        name = "mean prediction"
+    if scoring.per is not None:
+        kind, name = "value", f"{_summed(name).removeprefix('total ')} per {scoring.per}"
     return Setting(
-        model=scoring.model.name,
-        output_kind=scoring.scorer.kind,
-        output_name=scoring.scorer.name,
+        model=", then ".join(output.model.name for output in scoring.outputs),
+        output_kind=kind,
+        output_name=_summed(name) if options.get("total") else name,
         options=options,
         # A model's own tree may use a column that a grown one may not.
         set_aside=tuple(
@@ -140,13 +180,20 @@ def setting_of(
     )
 
 
+def _summed(name: str) -> str:
+    """From the name of a mean to that of the sum."""
+    if name.startswith("rate of "):
+        return f"count of {name.removeprefix('rate of ')}"
+    return {"error rate": "count of errors"}.get(name, f"total {name.removeprefix('mean ')}")
+
+
 def member_table(members: Sequence[Member], figures: Figures) -> pd.DataFrame:
     net, gross, one_sided = np.array([(m.net, m.gross, m.one_sided) for m in members]).T
     return pd.DataFrame(
         {
             "tree": [member.index for member in members],
-            "percent_unexplained": figures.percent_of_shift(net),
-            "gross_percent_unexplained": figures.percent_of_shift(gross),
+            "percent_unexplained": figures.percent_of_shift(net * figures.sizes.mean()),
+            "gross_percent_unexplained": figures.percent_of_shift(gross * figures.sizes.mean()),
             "leaves": [member.leaves for member in members],
             "one_sided": one_sided,
         }

@@ -25,6 +25,12 @@ def explain(
     tree: Subgroups | None = None,
     seed: int = 0,
     *,
+    actual: str | None = None,
+    metric: str | None = None,
+    new_model: Any = None,
+    total: bool = False,
+    per: str | None = None,
+    match_dates: bool = False,
     member: int | None = None,
     first_split: str | None = None,
     exclude: Sequence[str] = (),
@@ -33,7 +39,8 @@ def explain(
     names: Names | None = None,
     progress: Progress = no_progress,
 ) -> Explanation:
-    """Attribute the change in a model's mean prediction, from `p` to `q`, to changes in mix.
+    """Attribute the change in a model's mean prediction, from `p` to `q`, to changes in the mix
+    of rows and, where the same row may score differently, in behaviour.
 
     Args:
         model: A fitted estimator, pipeline or booster; a function of a table; or a column's name.
@@ -53,6 +60,12 @@ def explain(
             and no limit otherwise.
         tree: An earlier explanation's `.tree`: measure those subgroups, and choose nothing.
         seed: For the draw of rows that the search sees.
+        actual: A column of true outcomes, to set beside the predictions. It defines no subgroup.
+        metric: With `actual`, explain "bias", "error", "squared_error" or "log_loss".
+        new_model: Scores `q`, while `model` scores `p`. The two may be the same rows.
+        total: Explain the sum, not the mean.
+        per: A column: explain the sum of the output over the sum of this.
+        match_dates: Compare two periods only over the part of the year, or week, that both cover.
         member: Explain by this tree of an ensemble, not the best.
         first_split: A column, or a condition such as "age <= 30", that is a factor and has the
             first claim on the shift.
@@ -66,7 +79,8 @@ def explain(
         ShapShiftError: For any input that is refused, with the cause and the remedy.
     """
     options = Options(
-        output, classes, cutoff, features, weights, unit, exclude, keep, split_on, seed
+        *(output, classes, cutoff, features, weights, unit, exclude, keep, split_on, seed),
+        *(actual, metric, new_model, bool(total), per, bool(match_dates)),
     )
     route = Route(method, max_leaves, member, first_split, tree)
     return Analysis(model, p, q, options, names, progress, route).explain(route, progress)

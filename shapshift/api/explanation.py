@@ -13,6 +13,7 @@ from shapshift.results.checks import Checks, Verdict, verdict
 from shapshift.results.finding import Finding
 from shapshift.results.names import Names
 from shapshift.results.story import summary
+from shapshift.subgroups.base import meeting_all
 from shapshift.tables.frames import as_frame, with_headers
 
 if TYPE_CHECKING:
@@ -67,6 +68,8 @@ class Explanation(Finding):
         """The rows in a factor's `given`, and those of them that meet its `condition`."""
         frame = with_headers(as_frame(table), self.tree.kinds)
         self.tree.check([frame])
+        if segment := self.segment(node):
+            return np.ones(len(frame), np.bool_), meeting_all(segment.rows.conditions, frame)
         return self.tree.members(node, frame)
 
     def waterfall(self) -> "Figure":

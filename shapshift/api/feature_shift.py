@@ -36,7 +36,10 @@ class FeatureStudy:
     """
 
     def __init__(self, analysis: Analysis, classes: Any = None) -> None:
-        model, scorer = analysis.model, analysis.scoring.scorer
+        model, scorer = (
+            analysis.model,
+            analysis.scoring.outputs[0].predictor or analysis.scoring.scorer,
+        )
         if reason := why_no_features(model):
             raise ShapShiftError(reason)
         self.tables = [side.table for side in analysis.rows.sides]

@@ -1,7 +1,6 @@
 """The distribution of a condition's column, from the rows kept for pictures."""
 
 import math
-from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -9,7 +8,7 @@ import pandas as pd
 from shapshift.api.analysis import Analysis
 from shapshift.results.finding import Finding
 from shapshift.results.profile import Profile
-from shapshift.subgroups.base import Conditions
+from shapshift.subgroups.base import Conditions, meeting_all
 from shapshift.tables.columns import Label, as_numbers, shared_codes
 from shapshift.tables.conditions import Condition, Threshold
 
@@ -21,10 +20,7 @@ _TAIL = 0.01
 def profile(analysis: Analysis, finding: Finding, conditions: Conditions) -> Profile:
     """Of the last condition's column, among the rows that meet the others."""
     *above, condition = conditions
-    given = []
-    for side in analysis.preview:
-        masks = (each.holds(side.table) for each in above)
-        given.append((side, reduce(np.logical_and, masks, np.ones(len(side.scores), np.bool_))))
+    given = [(side, meeting_all(tuple(above), side.table)) for side in analysis.preview]
     tables = [side.table[[condition.column]][own] for side, own in given]
     weights = [side.weights[own] / side.weights[own].sum() for side, own in given]
     edges = None

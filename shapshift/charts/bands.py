@@ -17,21 +17,21 @@ _PANELS = ((0.0, 0.34), (0.39, 0.64), (0.69, 1.0))
 
 
 def band_chart(finding: Finding, factor: Factor) -> Figure:
-    scale, names = finding.scale, finding.names
+    scale, of_means, names = finding.scale, finding.mean_scale, finding.names
     titles, bands = zip(*readable_bands(finding, factor), strict=True)
     places = list(range(len(bands)))
     hovers = style.hovering(
         style.hover(
             title,
             f"Share of rows: {by_side(finding, write_shares(*band.reach))}",
-            f"Mean: {by_side(finding, [*map(scale.level, band.mean)])}",
+            f"Mean: {by_side(finding, [*map(of_means.level, band.mean)])}",
             f"By itself, this change gives {scale.change(band.value)}",
         )
         for title, band in zip(titles, bands, strict=True)
     )
     traces: list[Spec] = []
     for side, name in enumerate((names.p, names.q)):
-        means = [scale.multiplier * band.mean[side] for band in bands]
+        means = [of_means.multiplier * band.mean[side] for band in bands]
         traces += [
             {"type": "bar", "orientation": "h", "x": [band.reach[side] for band in bands]}
             | {"y": [at + 0.36 * side - 0.18 for at in places], "width": 0.34}
@@ -53,7 +53,7 @@ def band_chart(finding: Finding, factor: Factor) -> Figure:
     )
     axes = (
         style.titled("Share of rows") | {"tickformat": ".0%", "rangemode": "tozero"},
-        style.output_axis(scale, "Mean"),
+        style.output_axis(of_means, "Mean"),
         style.output_axis(scale, "By itself", change=True)
         | style.ZERO_LINE
         | {"range": style.padded_range([0, *effects], 0.55), "showticklabels": False},

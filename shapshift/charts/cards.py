@@ -71,7 +71,7 @@ class Drawing:
         )
 
     def leaf(self, rows: Subgroup, title: str, x: float, top: float, width: float = 1) -> Card:
-        scale, y = self.finding.scale, top + _PADDING + _LINE / 2
+        scale, y = self.finding.mean_scale, top + _PADDING + _LINE / 2
         unit = "" if scale.level_suffix == "%" else scale.level_suffix
         means = [
             scale.level(mean).removesuffix(unit) if count else "no rows"

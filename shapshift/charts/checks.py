@@ -29,7 +29,7 @@ _GUIDE: Spec = {"color": style.faded(style.NEUTRAL, 0.7), "width": 1, "dash": "d
 
 def interval_chart(finding: Finding) -> Figure:
     """The largest factors with their 95% intervals. Needs a factor."""
-    factors = finding.records[:MOST_INTERVALS]
+    factors = finding.every_factor[:MOST_INTERVALS]
     rows = Rows([factor_row(finding, factor) for factor in factors])
     values, margins = finding.scale.multiplier * np.array([(f.value, f.margin) for f in factors]).T
     known = np.flatnonzero(np.isfinite(margins) & (margins > 0))
@@ -48,8 +48,10 @@ def interval_chart(finding: Finding) -> Figure:
 def repeat_chart(finding: Finding, unseen: Unseen) -> Figure:
     """Each leading factor's value beside those that the two halves of the rows gave it."""
     scale = finding.scale
-    repeats = [each for each in unseen.repeats if not finding.withholds(finding.factor(each.node))]
-    factors = [finding.factor(each.node).grown for each in repeats]
+    repeats = [
+        each for each in unseen.repeats if not finding.withholds(finding.any_factor(each.node))
+    ]
+    factors = [finding.any_factor(each.node).grown for each in repeats]
     texts = [
         (
             "came out again" if each.holds else "did not come out again",
@@ -99,7 +101,11 @@ def leaf_chart(finding: Finding, most: int = 6) -> Figure:
                 label=[*map(style.ink, style.wrapped_lines(finding.subgroup(node), LABEL_WIDTH))],
                 figures=[
                     style.ink(style.escape(scale.change(figures.value[node]))),
-                    style.soft(style.escape(" → ".join(map(scale.level, figures.mean[:, node])))),
+                    style.soft(
+                        style.escape(
+                            " → ".join(map(finding.mean_scale.level, figures.mean[:, node]))
+                        )
+                    ),
                 ],
                 hover=subgroup_hover(finding, finding.subgroups[node]),
                 node=node,

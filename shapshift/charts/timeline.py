@@ -9,6 +9,8 @@ from shapshift.charts import style
 from shapshift.charts.factors import NOT_CLEAR, UNEXPLAINED_FILL
 from shapshift.charts.style import Spec
 from shapshift.results.history import History
+from shapshift.results.part_sentences import part_title
+from shapshift.results.phrases import ALL_ROWS
 from shapshift.tables.writing import counted
 
 # A pattern says what a colour says. Neither side's colour is here, nor either direction's.
@@ -90,10 +92,12 @@ def _factors(history: History) -> list[_Series]:
     """The largest of those that were ever clear."""
     found = []
     for onset, (colour, pattern) in zip(history.onsets.itertuples(), _PAINTS, strict=False):
-        values = np.array([f.value[onset.node] if f else np.nan for f in history.figures])
-        clear = np.array([bool(f and f.clear[onset.node]) for f in history.figures])
-        factor = history.peak.factor(onset.node)
-        context = f", where {onset.given}" if factor.given.conditions else ""
+        values = np.array([f.every_value[onset.node] if f else np.nan for f in history.figures])
+        clear = np.array([bool(f and f.every_clear[onset.node]) for f in history.figures])
+        factor = history.peak.any_factor(onset.node)
+        context = "" if onset.given == ALL_ROWS else f", where {onset.given}"
+        if factor.kind == "behaviour":
+            context = f": {part_title(history.peak, factor.kind)}"
         shape = {"shape": pattern, "fgcolor": "#FFFFFF", "size": 6, "fillmode": "overlay"}
         found.append(
             _Series(
@@ -114,7 +118,7 @@ def _remainder(history: History, factors: list[_Series]) -> list[_Series]:
         np.where(is_compared, periods[c], np.nan) for c in ("shift", "unexplained")
     )
     rest = [_Series("Unexplained", unexplained, UNEXPLAINED_FILL)]
-    if len(factors) < len(history.tree.factor_nodes):
+    if len(factors) < len(history.peak.every_factor):
         others = shift - unexplained - sum(series.values for series in factors)
         name = "Other factors" if factors else "Factors, none clear"
         rest.insert(0, _Series(name, others, {"color": style.faded(style.NEUTRAL, 0.55)}))

@@ -24,6 +24,8 @@ examples:
   shapshift explain example:loans --score model_score
   shapshift explain may.csv june.csv --model model.skops --html report.html
   shapshift explain all.parquet --p-rule "year = 2024" --q-rule "year = 2025" --score risk
+  shapshift explain may.csv june.csv --score risk --actual defaulted --metric bias
+  shapshift explain june.csv --model old.json --new-model new.json
   shapshift explain may.csv july.csv --score risk --tree june.json --fail-above 0.02
 """
 _TIMELINE_EXAMPLES = """\
@@ -92,6 +94,9 @@ def _add_explain(commands: Any) -> None:
     add = parser.add_argument_group("one table, split by a rule").add_argument
     add("--p-rule", metavar="RULE", help='such as "date < 2025-01-01 and region = North"')
     add("--q-rule", metavar="RULE", help="default: every other row")
+    add = parser.add_argument_group("like with like").add_argument
+    add("--match-dates", action="store_true", help="only the part of the year or week in both")
+    add("--same-rows", action="store_true", help="both models score Q's rows, or all of one table")
     add = parser.add_argument_group("results").add_argument
     add("--html", type=Path, metavar="FILE", help="write a report that opens offline")
     add("--excel", type=Path, metavar="FILE", help="write the factors, leaves and settings")
@@ -161,6 +166,17 @@ def _add_shared(parser: ArgumentParser) -> Any:
     add("--cutoff", type=float, metavar="X", help="the share of rows whose output is at least X")
     add("--weights", metavar="COLUMN", help="row weights")
     add("--unit", metavar="COLUMN", help="such as a customer, whose rows are not independent")
+    add("--actual", metavar="COLUMN", help="true outcomes, to set beside the predictions")
+    add("--metric", metavar="NAME", help="with --actual: bias, error, squared_error or log_loss")
+    add("--total", action="store_true", help="the sum, not the mean")
+    add("--per", metavar="COLUMN", help="the sum of the output over the sum of this")
+    add = (
+        parser.add_argument_group("a new model, which scores Q")
+        .add_mutually_exclusive_group()
+        .add_argument
+    )
+    add("--new-model", type=Path, metavar="FILE", help="as for --model")
+    add("--new-score", metavar="COLUMN", help="as for --score")
     add = parser.add_argument_group("subgroups").add_argument
     add("--tree", type=Path, metavar="FILE", help="measure the factors of an earlier --json")
     add("--features", **columns, help="only these may define subgroups")

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import shapshift
-from shapshift.api.files import read_groups, read_paths
+from shapshift.api.files import EXAMPLE_PREFIX, Groups, read_groups, read_paths
 from shapshift.cli.arguments import SHIFTED
 from shapshift.cli.terminal import progress_line, say
 from shapshift.engine.options import Progress
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 _OPTIONS = (
     *("method", "output", "classes", "cutoff", "features", "weights", "unit", "max_leaves"),
-    *("seed", "member", "first_split", "exclude", "keep"),
+    *("seed", "member", "first_split", "exclude", "keep", "actual", "metric", "total", "per"),
 )
 _EXPORTS = ("json", "csv", "excel", "html")
 _CONNECT_SECONDS = 10
@@ -41,10 +41,11 @@ def run(given: Namespace) -> int:
 
 def _explain(given: Namespace, model: Any, progress: Progress) -> int:
     options = _options(given)
-    rules = {"p_rule": given.p_rule, "q_rule": given.q_rule}
-    p, q, split_on = read_groups(given.p, given.q, **rules, **_reading(given, model))
+    p, q, split_on = _groups(given, _reading(given, model, options))
     _pass_on_notes([p, q])
-    found = shapshift.explain(model, p, q, **options, split_on=split_on, progress=progress)
+    found = shapshift.explain(
+        model, p, q, **options, split_on=split_on, match_dates=given.match_dates, progress=progress
+    )
     say(found.summary(), wrap=True)
     exports: dict[str, Callable[[], bytes]] = {
         "json": lambda: found.to_json().encode(),
@@ -56,12 +57,24 @@ def _explain(given: Namespace, model: Any, progress: Progress) -> int:
     return _status(found, given.fail_above)
 
 
+def _groups(given: Namespace, reading: dict[str, Any]) -> Groups:
+    has_new = given.new_model or given.new_score
+    if given.same_rows and not has_new:
+        raise ShapShiftError("--same-rows compares two models. Give --new-model or --new-score.")
+    is_one_group = not (given.q or given.p_rule or given.q_rule)
+    if has_new and is_one_group and (given.same_rows or not given.p.startswith(EXAMPLE_PREFIX)):
+        (table,) = read_paths([given.p], **reading)
+        return Groups(table, table, ())
+    groups = read_groups(given.p, given.q, p_rule=given.p_rule, q_rule=given.q_rule, **reading)
+    return Groups(groups.q, groups.q, ()) if given.same_rows else groups
+
+
 def _timeline(given: Namespace, model: Any, progress: Progress) -> int:
     options, reference = _options(given), given.reference
     if reference and len(reference) > 2:
         raise ShapShiftError("--reference takes one period, or a first and a last. Give fewer.")
     reference = reference and (reference[0] if len(reference) == 1 else tuple(reference))
-    (table,) = read_paths([given.table], **_reading(given, model))
+    (table,) = read_paths([given.table], **_reading(given, model, options))
     _pass_on_notes([table])
     history = shapshift.timeline(
         model, table, given.time, given.freq, reference, **options, progress=progress
@@ -85,13 +98,16 @@ def _period_lines(history: "Timeline") -> list[str]:
     return [layout.format(*line).rstrip() for line in cells]
 
 
-def _reading(given: Namespace, model: Any) -> dict[str, Any]:
-    needs = model if given.model else None
+def _reading(given: Namespace, model: Any, options: dict[str, Any]) -> dict[str, Any]:
+    needs = model if given.model else options["new_model"] if given.new_model else None
     return {"model": needs, "sheet": given.sheet, "types": dict(given.type or ())}
 
 
 def _options(given: Namespace) -> dict[str, Any]:
     options = {name: value for name in _OPTIONS if (value := getattr(given, name)) is not None}
+    options["new_model"] = given.new_score
+    if given.new_model:
+        options["new_model"] = shapshift.load_model(given.new_model, missing=given.missing)
     if given.tree:
         options["tree"] = shapshift.load_explanation(given.tree).tree
     p, q = (given.p_name, given.q_name) if given.command == "explain" else ("P", "Q")
@@ -115,7 +131,7 @@ def _status(finding: Finding, limit: float | None) -> int:
 
 def _check_destinations(given: Namespace) -> None:
     """Before the work, which may be long."""
-    read = (getattr(given, name, None) for name in ("p", "q", "table", "model"))
+    read = (getattr(given, name, None) for name in ("p", "q", "table", "model", "new_model"))
     taken = {Path(path).expanduser().resolve() for path in read if path}
     for kind in _EXPORTS:
         if path := getattr(given, kind, None):

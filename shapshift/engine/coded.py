@@ -7,12 +7,14 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 import pandas as pd
 
-from shapshift.subgroups.base import Subgroups
+from shapshift.subgroups.base import Subgroups, meeting_all
 from shapshift.subgroups.sample import Scored
 from shapshift.tables.facts import ColumnFacts
 
 Grouped = tuple[Scored, np.ndarray | int]  # rows, and the group of each or of all
 Sums = dict[Hashable, Any]  # of arrays that add
+
+_NONE = np.zeros(0, np.intp)
 
 
 class Coded(NamedTuple):
@@ -20,18 +22,28 @@ class Coded(NamedTuple):
     scores: np.ndarray  # less a constant near them, which keeps their squares precise
     weights: np.ndarray
     groups: np.ndarray  # a side, or a period
-    units: np.ndarray  # numbered from 0; empty unless the pass is by unit
+    # These may be empty.
+    units: np.ndarray = _NONE  # numbered from 0, if the pass is by unit
+    members: np.ndarray = _NONE  # (rows, segments)
+    extras: np.ndarray = _NONE  # as in `Scored`
 
     @staticmethod
     def of(tree: Subgroups, part: Grouped, centre: float) -> "Coded":
         side, group = part
-        groups = np.full(len(side.scores), group, np.int32)
-        weights, no_units = np.array(side.weights), np.zeros(0, np.intp)
-        return Coded(tree.codes(side.table), side.scores - centre, weights, groups, no_units)
+        members = [meeting_all(segment, side.table) for segment in tree.segments]
+        return Coded(
+            tree.codes(side.table),
+            side.scores - centre,
+            np.array(side.weights),
+            np.full(len(side.scores), group, np.int32),
+            members=np.column_stack(members) if members else _NONE,
+            extras=_NONE if side.extras is None else side.extras,
+        )
 
     @staticmethod
     def joined(parts: Sequence["Coded"]) -> "Coded":
-        return Coded(*map(np.concatenate, zip(*parts, strict=True)))
+        """Without their members and extras, which no pass by unit reads."""
+        return Coded(*map(np.concatenate, zip(*(part[:4] for part in parts), strict=True)))
 
     def by_group(self) -> dict[int, "Coded"]:
         if not len(self.groups) or self.groups.min() == self.groups.max():

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from shapshift.engine.coded import Grouped, Passes, centre_of
-from shapshift.engine.inputs import is_distributed, local_tables, on_own_table_type
+from shapshift.engine.inputs import is_distributed, local_tables, models_of
 from shapshift.engine.options import Options, Progress
 from shapshift.engine.rows import LocalPasses
 from shapshift.engine.scoring import Scoring, require_rows
@@ -44,6 +44,8 @@ def dated_rows(
     options: Options,
     progress: Progress,
 ) -> Dated:
+    if options.match_dates:
+        raise ShapShiftError("A timeline compares whole periods. Leave out match_dates.")
     is_local = not is_distributed(table)
     if is_local:
         (frame,) = local_tables([table], [_NAME], model, options)
@@ -70,12 +72,14 @@ def dated_rows(
             f"{index[0]} to {index[-1]}."
         )
     progress(0.15, "Scoring the rows")
-    scoring = Scoring.of(on_own_table_type(model, table), [frame], options)
+    scoring = Scoring.of(models_of(model, table, options), [frame], options)
 
     def grouped(side: Scored, known: np.ndarray | None = None) -> list[Grouped]:
         """Dated rows by period; and the reference's again, as one more group."""
         own = period_numbers(side.table[time], freq) if known is None else known
         side, periods = side.take(own != NO_PERIOD), own[own != NO_PERIOD] - first
+        if scoring.knows_change:
+            side = scoring.by_new_model(side, ~is_reference[periods])
         return [(side, periods), (side.take(is_reference[periods]), len(index))]
 
     scored = scoring.scored(frame, _NAME)
@@ -96,7 +100,7 @@ def dated_rows(
 
 def usable_over_time(dated: Dated, options: Options) -> Usable:
     """As for two tables, and without the columns that tell periods apart, such as a month."""
-    table, periods, model = dated.sample.table, dated.periods, dated.scoring.model
+    table, periods = dated.sample.table, dated.periods
     rows = np.bincount(periods)
     if np.count_nonzero(rows) < 2:
         raise ShapShiftError("Only one period has rows with a score. Choose a shorter period.")
@@ -106,7 +110,7 @@ def usable_over_time(dated: Dated, options: Options) -> Usable:
     present = np.flatnonzero(np.bincount(blocks))
     is_late = blocks >= present[len(present) // 2]
     options = replace(options, split_on=(*options.split_on, dated.time))
-    usable = usable_columns(model, [table[~is_late], table[is_late]], [_NAME] * 2, options)
+    usable = usable_columns(dated.scoring, [table[~is_late], table[is_late]], [_NAME] * 2, options)
     found = {aside.column: aside for aside in usable.set_aside}
     if options.features is None and len(present) > 2:
         opening = table[blocks == present[0]]
@@ -119,7 +123,8 @@ def usable_over_time(dated: Dated, options: Options) -> Usable:
         if aside.reason == "separates" and _follows_the_date(table, name, dated.time):
             found[name] = replace(aside, reason="split")
     kinds = {name: kind for name, kind in usable.kinds.items() if name not in found}
-    return replace(usable, kinds=kinds, set_aside=tuple(found.values()))
+    dividing = (*usable.dividing, *(name for name, own in found.items() if own.reason == "split"))
+    return replace(usable, kinds=kinds, set_aside=tuple(found.values()), dividing=dividing)
 
 
 def _follows_the_date(table: pd.DataFrame, column: str, time: str) -> bool:

@@ -22,7 +22,7 @@ from shapshift.engine.coded import (
     centre_of,
     renumbered,
 )
-from shapshift.engine.inputs import is_distributed, local_tables
+from shapshift.engine.inputs import is_distributed, local_tables, models_of
 from shapshift.engine.options import Options, Progress
 from shapshift.engine.scoring import Scoring, require_rows
 from shapshift.subgroups.base import Subgroups
@@ -52,7 +52,8 @@ class Partitions:
         most = min(_SAMPLE_ROWS, max(_SAMPLE_CELLS // len(self._tables[0].columns), 20_000))
 
         def draw(part: pd.DataFrame, side: int, name: str) -> pd.DataFrame:
-            rng = np.random.default_rng([seed, *name.encode()])
+            # The same table on both sides must give the same draw.
+            rng = np.random.default_rng([seed, *name.removesuffix(self._names[side]).encode()])
             return part[rng.random(len(part)) * lengths[side] < most].copy()
 
         drawn = self.gathered(self.tasks(draw), 0.0, 0.3, "Drawing a sample")
@@ -65,7 +66,7 @@ class Partitions:
 
     def member_sums(self, scoring: Scoring) -> np.ndarray:
         def work(part: pd.DataFrame, side: int, name: str) -> np.ndarray:
-            return scoring.scored_with_members(part, name)[1]
+            return scoring.scored_with_members(part, name, side)[1]
 
         tasks = self.tasks(work, _columns_read(scoring, []))
         found = self.gathered(_folded(tasks, sum), 0.5, 0.75, "Comparing the model's trees")
@@ -122,11 +123,14 @@ class DaskRows:
     ) -> tuple["DaskRows", Scoring]:
         partitions = Partitions(tables, names, progress)
         samples = local_tables(partitions.sample(options.seed), names, model, options)
-        scoring = Scoring.of(model, samples, options)
-        sides = [scoring.scored(s, f"a sample of {n}") for s, n in zip(samples, names, strict=True)]
+        scoring = Scoring.of(models_of(model, None, options), samples, options)
+        sides = [scoring.scored(samples[at], f"a sample of {n}", at) for at, n in enumerate(names)]
         for side, name in zip(sides, names, strict=True):
             require_rows(len(side.scores), side.unscored, name)
         return DaskRows(partitions, scoring, sides, options.unit), scoring
+
+    def rescored(self, scoring: Scoring, sides: Sequence[Scored]) -> "DaskRows":
+        return DaskRows(self._partitions, scoring, sides, self._unit)
 
     def member_sums(self) -> np.ndarray:
         if self._member_sums is None:
@@ -163,7 +167,7 @@ class DaskPasses:
         is_first = not hasattr(self, "census")
 
         def on_partition(part: pd.DataFrame, side: int, name: str) -> Sums:
-            scored = scoring.scored(part, name)
+            scored = scoring.scored(part, name, side)
             sums = added(work(Coded.of(tree, own, centre)) for own in grouped(scored, side))
             filled = tree.kinds if is_first and len(scored.scores) else ()
             sums |= {("facts", column): [column_facts([scored.table[column]])] for column in filled}
@@ -189,7 +193,7 @@ class DaskPasses:
 
         def to_frame(part: pd.DataFrame, side: int, name: str) -> pd.DataFrame:
             frames = []
-            scored = scoring.scored(part, name)
+            scored = scoring.scored(part, name, side)
             keyed = replace(
                 scored, table=scored.table.assign(**{_KEY: _unit_keys(scored.table[unit], name)})
             )
@@ -227,10 +231,8 @@ def _by_side(scored: Scored, side: int) -> list[Grouped]:
 
 
 def _columns_read(scoring: Scoring, also: Sequence[str]) -> list[str] | None:
-    """None for a function, which may read any."""
-    model = scoring.model
-    inputs = [model.score_column] if model.score_column else model.inputs
-    return inputs and list(dict.fromkeys([*inputs, *also, *filter(None, [scoring.weights])]))  # type: ignore[return-value]
+    read = scoring.columns_read
+    return read and list(dict.fromkeys([*read, *also]))
 
 
 def _joined(parts: Sequence[pd.DataFrame]) -> pd.DataFrame:

@@ -26,10 +26,16 @@ def local_tables(
             raise ShapShiftError(
                 f"{name} has no rows. Check the file, or the rule that chose them."
             )
-    named = [options.weights, options.unit, model if isinstance(model, str) else None]
+    named = [*options.role_columns, model if isinstance(model, str) else None]
     listed = (*(options.features or ()), *options.exclude, *options.keep, *options.split_on)
     first = with_headers(frames[0], [*filter(None, named), *listed])
     return [first, *(with_headers(frame, first.columns) for frame in frames[1:])]
+
+
+def models_of(model: Any, table: Any, options: Options) -> list[Any]:
+    """The one model, or the old and the new."""
+    models = [model] if options.new_model is None else [model, options.new_model]
+    return [on_own_table_type(own, table) for own in models]
 
 
 def on_own_table_type(model: Any, table: Any) -> Any:

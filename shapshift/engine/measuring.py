@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from shapshift.engine.coded import Coded, Passes, Sums, added, renumbered
+from shapshift.engine.splitting import Split, Splitter, split_sums
 from shapshift.results.figures import Figures, Tally, freedom_of, measure
 from shapshift.results.joint_figures import GroupSums, JointValues
 from shapshift.subgroups.base import Choice
-from shapshift.subgroups.factor_set import Cells, FactorSet
+from shapshift.subgroups.factor_set import FactorSet
 from shapshift.trees.jit import in_parallel
 from shapshift.trees.overlap import Sway, add_sways, cell_sums, pair_sums
 from shapshift.trees.tally import ROWS, tally_rows
@@ -24,22 +25,35 @@ class Measured(NamedTuple):
 
 
 def measure_groups(
-    choice: Choice, passes: Passes, reference: int, others: Sequence[int], groups: int
+    choice: Choice,
+    passes: Passes,
+    reference: int,
+    others: Sequence[int],
+    groups: int,
+    splitter: Splitter | None = None,
 ) -> Measured:
     shape = groups, len(choice.tree.partition.conditions)
     if isinstance(choice.tree, FactorSet):
-        return _measure_jointly(choice, choice.tree, passes, reference, others, shape)
-    sums = passes.summed(partial(_leaf_sums, shape))
+        return _measure_jointly(choice, choice.tree, passes, reference, others, shape, splitter)
+    sums = passes.summed(partial(_tree_sums, shape, splitter is not None))
     if passes.has_units:
         sums |= passes.summed_by_unit(partial(_unit_products, shape))
     tally = _tally(sums, passes.centre)
     filled = _filled(tally, reference, others)
-    figures = {at: measure(choice, tally.pair(reference, at), len(filled)) for at in filled}
-    return Measured(tally, figures)
+
+    def compare(group: int) -> Figures:
+        figures = measure(choice, tally.pair(reference, group), len(filled))
+        if splitter is None:
+            return figures
+        return splitter.split(sums, reference, group, passes.centre).added_to(figures, len(filled))
+
+    return Measured(tally, dict(zip(filled, in_parallel(compare, filled), strict=True)))
 
 
-def measure_sides(choice: Choice, passes: Passes) -> tuple[Tally, Figures]:
-    tally, figures = measure_groups(choice, passes, 0, [1], 2)
+def measure_sides(
+    choice: Choice, passes: Passes, splitter: Splitter | None = None
+) -> tuple[Tally, Figures]:
+    tally, figures = measure_groups(choice, passes, 0, [1], 2, splitter)
     return tally, figures[1]
 
 
@@ -50,27 +64,35 @@ def _measure_jointly(
     reference: int,
     others: Sequence[int],
     shape: tuple[int, int],
+    splitter: Splitter | None,
 ) -> Measured:
     cells, figures = tree.cells(), {}
-    playing, leaves = (
-        cells.start[: len(tree.definitions) + 2],
-        Choice.fixed(tree.partition, "given"),
-    )
+    playing = cells.start[: len(tree.definitions) + 2]
+    leaves = Choice.fixed(tree.partition, "given")
+
+    def valued(sums: Sums, group: int) -> tuple[JointValues, Split | None]:
+        split = splitter.split(sums, reference, group, passes.centre) if splitter else None
+        p, q = (
+            GroupSums(sums["cells", at], sums["pairs", at], split.in_cells(side) if split else 0.0)
+            for side, at in enumerate((reference, group))
+        )
+        return JointValues(tree, cells, p, q), split
+
     step = max(_PAIR_BYTES // (8 * playing[-1] ** 2), 1)
     for first in range(0, len(others), step):
         batch = {reference, *others[first : first + step]}
-        sums = passes.summed(partial(_joint_sums, shape, cells.start, playing, batch))
+        work = partial(_joint_sums, shape, cells.start, playing, batch, splitter is not None)
+        sums = passes.summed(work)
         filled = _filled(_tally(sums, passes.centre), reference, others)
         compared = [group for group in filled if group in batch]
-        found = in_parallel(partial(_joint_values, tree, cells, sums, reference), compared)
-        values = dict(zip(compared, found, strict=True))
-        sways = {group: each.sways for group, each in values.items()}
+        values = dict(zip(compared, in_parallel(partial(valued, sums), compared), strict=True))
+        sways = {group: each.sways for group, (each, _) in values.items()}
         second_pass = passes.summed_by_unit if passes.has_units else passes.summed
         sums |= second_pass(partial(_sway_sums, shape, playing, reference, sways))
         tally = _tally(sums, passes.centre)
-        for group, each in values.items():
+        for group, (each, split) in values.items():
             pair, squares = tally.pair(reference, group), sums["squares", group]
-            figures[group] = each.figures(
+            own = each.figures(
                 choice,
                 measure(leaves, pair),
                 passes.centre,
@@ -79,12 +101,8 @@ def _measure_jointly(
                 freedom_of(pair),
                 len(filled),
             )
+            figures[group] = split.added_to(own, len(filled)) if split else own
     return Measured(tally, figures)
-
-
-def _joint_values(tree: FactorSet, cells: Cells, sums: Sums, *groups: int) -> JointValues:
-    p, q = (GroupSums(sums["cells", group], sums["pairs", group]) for group in groups)
-    return JointValues(tree, cells, p, q)
 
 
 def _filled(tally: Tally, reference: int, others: Sequence[int]) -> list[int]:
@@ -100,6 +118,13 @@ def _leaf_sums(shape: tuple[int, int], rows: Coded) -> Sums:
     cells = rows.codes[:, 0] + shape[1] * rows.groups.astype(np.intp)
     sums = tally_rows(cells, shape[0] * shape[1], rows.scores, rows.weights)
     return {"leaves": sums.reshape(*shape, -1)}
+
+
+def _tree_sums(shape: tuple[int, int], is_split: bool, rows: Coded) -> Sums:
+    sums = _leaf_sums(shape, rows)
+    for group, own in rows.by_group().items() if is_split else ():
+        sums |= split_sums(own, group)
+    return sums
 
 
 def _unit_products(shape: tuple[int, int], rows: Coded) -> Sums:
@@ -121,13 +146,19 @@ def _unit_products(shape: tuple[int, int], rows: Coded) -> Sums:
 
 
 def _joint_sums(
-    shape: tuple[int, int], start: np.ndarray, playing: np.ndarray, wanted: set[int], rows: Coded
+    shape: tuple[int, int],
+    start: np.ndarray,
+    playing: np.ndarray,
+    wanted: set[int],
+    is_split: bool,
+    rows: Coded,
 ) -> Sums:
     sums = _leaf_sums(shape, rows)
     for group, own in rows.by_group().items():
         if group in wanted:
             sums["cells", group] = cell_sums(own.codes, start, own.scores, own.weights)
             sums["pairs", group] = pair_sums(own.codes, playing, own.weights)
+            sums |= split_sums(own, group, start) if is_split else {}
     return sums
 
 

@@ -14,6 +14,7 @@ from shapshift.tables.roles import SetAside
 Progress = Callable[[float, str], None]  # the fraction done, and what is being done
 
 METHODS = ("auto", "search", "tree", "ensemble", "pruned", "kernel", "surrogate", "naive")
+METRICS = ("bias", "error", "squared_error", "log_loss")
 GROWN = ("search", "surrogate", "naive")
 DEFAULT_LEAVES = 8
 
@@ -36,8 +37,15 @@ class Options:
     keep: Sequence[str] = ()
     split_on: Sequence[str] = ()
     seed: int = 0
+    actual: str | None = None
+    metric: str | None = None
+    new_model: Any = None
+    total: bool = False
+    per: str | None = None
+    match_dates: bool = False
     # Columns that were already left out of training, for the summary to name.
     set_aside: tuple[SetAside, ...] = ()
+    notes: tuple[str, ...] = ()  # and anything else for it to say of how the rows were chosen
 
     def __post_init__(self) -> None:
         for name in ("features", "exclude", "keep", "split_on"):
@@ -45,7 +53,7 @@ class Options:
             if given is not None:
                 columns = [given] if isinstance(given, str | Integral) else given
                 object.__setattr__(self, name, tuple(dict.fromkeys(map(str, columns))))
-        for name in ("weights", "unit"):
+        for name in ("weights", "unit", "actual", "per"):
             given = getattr(self, name)
             if not isinstance(given, str | None):
                 raise ShapShiftError(
@@ -53,6 +61,30 @@ class Options:
                     "Add the values to the table, and pass that column's name."
                 )
         _require_whole("seed", self.seed, 0)
+        if self.metric not in (None, *METRICS):
+            raise ShapShiftError(
+                f"The metric {self.metric!r} is unknown. Choose from {', '.join(METRICS)}."
+            )
+        if self.metric and self.actual is None:
+            raise ShapShiftError(
+                f"The metric '{self.metric}' compares predictions with what happened. Name the "
+                "column of outcomes, with actual."
+            )
+        if self.total and self.per is not None:
+            raise ShapShiftError(
+                "A ratio has no total: it is already one sum over another. Leave out total or per."
+            )
+        if self.actual is not None and self.actual in (*(self.features or ()), *self.keep):
+            raise ShapShiftError(
+                f"Column '{self.actual}' is the outcome, so it may not define subgroups. Take it "
+                "out of features and keep."
+            )
+
+    @property
+    def role_columns(self) -> list[str]:
+        """Those that serve some purpose other than to describe a row."""
+        named = (self.weights, self.unit, self.actual, self.per, self.new_model)
+        return [name for name in named if isinstance(name, str)]
 
 
 @dataclass(frozen=True)
@@ -96,8 +128,9 @@ def changed(*records: Options | Route) -> dict[str, Any]:
         field.name: _plain(value)
         for record in records
         for field in fields(record)
-        if field.name not in ("tree", "set_aside")
+        if field.name not in ("tree", "set_aside", "notes")
         and (value := getattr(record, field.name)) is not None
+        and (field.name != "new_model" or isinstance(value, str))
         and _plain(value) != _plain(field.default)
     }
 

@@ -21,6 +21,9 @@ class Rows(Protocol):
     def sides(self) -> Sequence[Scored]:
         """The rows that are in memory: all of them, or a sample of a distributed table."""
 
+    def rescored(self, scoring: Scoring, sides: Sequence[Scored]) -> "Rows":
+        """By a scoring that gives the same scores, with other extras."""
+
     def member_sums(self) -> np.ndarray:
         """W and WF over every row: `(2 sides, the nodes of all the model's trees, 2)`."""
 
@@ -50,13 +53,16 @@ class LocalRows:
         """`with_members` saves a second pass, if the model's trees will be compared."""
         sums = None
         if with_members and scoring.model.trees:
-            both = list(map(scoring.scored_with_members, tables, names))
+            both = list(map(scoring.scored_with_members, tables, names, (0, 1)))
             sides, sums = [side for side, _ in both], np.stack([own for _, own in both])
         else:
-            sides = list(map(scoring.scored, tables, names))
+            sides = list(map(scoring.scored, tables, names, (0, 1)))
         for side, name in zip(sides, names, strict=True):
             require_rows(len(side.scores), side.unscored, name)
         return LocalRows(scoring, sides, unit, sums)
+
+    def rescored(self, scoring: Scoring, sides: Sequence[Scored]) -> "LocalRows":
+        return LocalRows(scoring, sides, self._unit)
 
     def member_sums(self) -> np.ndarray:
         if self._member_sums is None:
@@ -81,10 +87,8 @@ class LocalPasses:
 
         def coded(chunk: tuple[Grouped, slice]) -> Coded:
             (side, group), rows = chunk
-            own = Scored(side.table.iloc[rows], side.scores[rows], side.weights[rows])
-            return Coded.of(
-                tree, (own, np.broadcast_to(group, len(side.scores))[rows]), self.centre
-            )
+            groups = np.broadcast_to(group, len(side.scores))[rows]
+            return Coded.of(tree, (side.take(rows), groups), self.centre)
 
         chunks = [
             (part, slice(start, start + _CHUNK_ROWS))

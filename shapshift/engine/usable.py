@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import pandas as pd
 
 from shapshift.engine.options import Options
+from shapshift.engine.scoring import Scoring
 from shapshift.errors import ShapShiftError
-from shapshift.models.base import Model
 from shapshift.results.phrases import listed
 from shapshift.tables.columns import Kind, kind_of
 from shapshift.tables.facts import shared_kind
@@ -25,6 +25,7 @@ class Usable:
     set_aside: tuple[SetAside, ...]
     notes: tuple[str, ...]
     are_periods: bool  # as in `Setting`
+    dividing: tuple[str, ...]  # the columns that define the groups, and may not define subgroups
 
     def require_some(self) -> None:
         if not self.kinds:
@@ -39,7 +40,7 @@ class Usable:
 
 
 def usable_columns(
-    model: Model, tables: Sequence[pd.DataFrame], names: Sequence[str], options: Options
+    scoring: Scoring, tables: Sequence[pd.DataFrame], names: Sequence[str], options: Options
 ) -> Usable:
     p, q = tables
     for table, name in zip(tables, names, strict=True):
@@ -47,15 +48,16 @@ def usable_columns(
         require_columns(table, options.keep, "keep", name)
         require_columns(table, filter(None, [options.unit]), "the units", name)
     require_columns(p, set(options.exclude) - set(q.columns), "exclude", names[0])
-    notes = []
-    columns = options.features if options.features is not None else model.inputs
+    notes = list(options.notes)
+    columns = options.features if options.features is not None else scoring.inputs
     if columns is None:
-        roles = (model.score_column, options.weights, options.unit)
+        roles = (scoring.model.score_column, *options.role_columns)
         columns = [name for name in p.columns if name in q.columns and name not in roles]
         lone = set(p.columns.symmetric_difference(q.columns)) - set(options.exclude)
         if lone:
             notes.append(f"Left out for being in one table only: {listed(sorted(lone))}.")
-    columns = [c for c in dict.fromkeys([*columns, *options.keep]) if c not in options.exclude]
+    barred = (*options.exclude, options.actual)
+    columns = [c for c in dict.fromkeys([*columns, *options.keep]) if c not in barred]
     found: list[SetAside] = []
     if options.features is None:
         suspects = [name for name in columns if name not in options.keep]
@@ -64,12 +66,14 @@ def usable_columns(
     dividing = {*options.split_on, *(a.column for a in found if a.reason == "split")}
     dividing &= set(p.columns)
     is_limited = options.features is not None or bool(options.exclude)
+    kinds = {name: shared_kind([p[name], q[name]]) for name in columns if name not in aside}
     return Usable(
-        kinds={name: shared_kind([p[name], q[name]]) for name in columns if name not in aside},
+        kinds=kinds,
         in_members=frozenset(columns) if is_limited else None,
         set_aside=(*found, *(a for a in options.set_aside if a.column not in columns)),
         notes=tuple(notes),
         are_periods=not dividing or any(_tells_time(p[name]) for name in dividing),
+        dividing=tuple(name for name in p.columns if name in dividing and name not in kinds),
     )
 
 

@@ -34,6 +34,7 @@ class Trained(NamedTuple):
     metric: str  # "AUC", "Accuracy" or "R²"
     score: float  # on held-out rows; NaN if they are too few
     notes: tuple[str, ...]  # sentences on what was left out
+    fitted_rows: Any = ()  # positions in the tables that have the target, end to end
 
 
 def train_model(
@@ -110,7 +111,7 @@ def train_model(
     if np.isnan(score):
         notes.append("There were too few rows, or too few of a class, for a held-out score.")
     report(1.0, "Done")
-    return Trained(pipeline, metric, score, tuple(notes))
+    return Trained(pipeline, metric, score, tuple(notes), rows[:kept])
 
 
 def _check_options(kind: str, features: list[str], leaves: int, trees: int) -> None:

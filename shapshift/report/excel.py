@@ -10,6 +10,7 @@ import xlsxwriter
 from shapshift.report.privacy import Discreet
 from shapshift.report.settings import settings
 from shapshift.results.finding import Finding
+from shapshift.results.part_sentences import following, part_title
 from shapshift.results.scale import Scale
 from shapshift.results.story import story
 
@@ -70,6 +71,7 @@ def excel_report(finding: Finding) -> bytes:
         _Column("q", f"Share in {names.q}", number_format=_SHARE),
     ]
     _summary(workbook, finding, level, change, unit)
+    level = _number_formats(finding.mean_scale)[0]
     factors = finding.folded_factors
     whole = factors["feature"].where(factors["kind"] == "column").map(names.column, "ignore")
     workbook.table(
@@ -85,8 +87,11 @@ def excel_report(finding: Finding) -> bytes:
             _Column("clear", "Clear of noise", 10),
             _Column("node", "Node", 8, "0"),
             _Column("whole", "For the whole column", 22),
+            _Column("kind", "Kind", 12),
         ],
     )
+    if finding.is_split:
+        _parts(workbook, finding, change, unit)
     workbook.table(
         "Leaves",
         finding.folded_leaves,
@@ -110,6 +115,40 @@ def excel_report(finding: Finding) -> bytes:
     return file.getvalue()
 
 
+def _parts(workbook: _Workbook, finding: Discreet, change: str, unit: str) -> None:
+    workbook.table(
+        "Parts",
+        finding.parts.assign(title=[part_title(finding, part) for part in finding.parts.index]),
+        [
+            _Column("title", "Part", 44),
+            _Column("value", f"Accounts for{unit}", 20, change),
+            _Column("low", "95% interval, low", 14, change),
+            _Column("high", "95% interval, high", 14, change),
+        ],
+    )
+    segments = [
+        own for own in finding.segments if own.kind == "behaviour" and not finding.withholds(own)
+    ]
+    level, like = _number_formats(finding.mean_scale)
+    lines = [
+        (finding.condition(own.node), *own.rows.rows, *own.rows.mean, own.change, own.node)
+        for own in segments
+    ]
+    columns = [
+        _Column("segment", "Segment", 64),
+        _Column("rows_p", f"Rows in {finding.names.p}", number_format=_COUNT),
+        _Column("rows_q", f"Rows in {finding.names.q}", number_format=_COUNT),
+        _Column("mean_p", f"Mean in {finding.names.p}", number_format=level),
+        _Column("mean_q", f"Mean in {finding.names.q}", number_format=level),
+        _Column("change", "Change, like for like", 20, like),
+        _Column("node", "Node", 8, "0"),
+    ]
+    if lines:
+        workbook.table(
+            "Segments", pd.DataFrame(lines, columns=[own.key for own in columns]), columns
+        )
+
+
 def _summary(workbook: _Workbook, finding: Discreet, level: str, change: str, unit: str) -> None:
     sheet, names = workbook.sheet("Summary"), finding.names
     sheet.set_column(0, 0, 90)
@@ -119,8 +158,8 @@ def _summary(workbook: _Workbook, finding: Discreet, level: str, change: str, un
         workbook.put(sheet, row, 0, sentence.text, bold=sentence.role == "factor")
         sheet.set_row(row, _LINE_HEIGHT * (len(sentence.text) // 85 + 1) + 4)
     figures = [
-        (f"The {finding.output_name} in {names.p}", finding.mean_p, level),
-        (f"The {finding.output_name} in {names.q}", finding.mean_q, level),
+        (f"The {finding.output_name} in {names.p}", finding.level_p, level),
+        (f"The {finding.output_name} in {names.q}", finding.level_q, level),
         (f"Shift{unit}", finding.shift, change),
         (f"Explained by the factors{unit}", finding.shift - finding.unexplained, change),
         (f"Unexplained{unit}", finding.unexplained, change),
@@ -128,6 +167,14 @@ def _summary(workbook: _Workbook, finding: Discreet, level: str, change: str, un
         ("The same, with no cancelling", finding.gross_percent_unexplained / 100, _SHARE),
         ('p-value of "the mean did not move"', finding.p_value, "0.000"),
     ]
+    if outcomes := finding.extras.outcomes:
+        shown = _number_formats(following(finding, outcomes).scale)[0]
+        for side, name in enumerate((names.p, names.q)):
+            figures.append((f"Predicted in {name}", outcomes.predicted[side], shown))
+            figures.append((f"Actual in {name}", outcomes.actual[side], shown))
+    if flips := finding.extras.flips:
+        figures.append(("Decisions that flip to yes", flips.rows[0], _COUNT))
+        figures.append(("Decisions that flip to no", flips.rows[1], _COUNT))
     line = {"top": 1, "top_color": "#D9DEE5"}
     for row, (label, value, number_format) in enumerate(figures, len(sentences) + 1):
         workbook.put(sheet, row, 0, label, **line)

@@ -14,13 +14,15 @@ from shapshift.charts import style
 from shapshift.charts.bands import band_chart
 from shapshift.charts.checks import bystander_chart, repeat_chart
 from shapshift.charts.factors import NOT_CLEAR, factor_detail, interval
+from shapshift.charts.outcomes import has_outcomes, outcome_chart
 from shapshift.charts.tree_diagram import tree_diagram
-from shapshift.charts.waterfall import small_factors, waterfall
+from shapshift.charts.waterfall import how_to_read, small_factors, waterfall
 from shapshift.report.privacy import LEAST_ROWS, Discreet
 from shapshift.report.settings import settings
 from shapshift.results.checks import Checks, verdict
 from shapshift.results.faithfulness import faithfulness
 from shapshift.results.finding import Finding
+from shapshift.results.part_sentences import part_title
 from shapshift.results.phrases import Phrases
 from shapshift.results.scale import write_shares
 from shapshift.results.story import leading_factors, story
@@ -34,14 +36,16 @@ def html_report(finding: Finding, checks: Checks | None) -> str:
     agreement = faithfulness(finding).correlation
     finding = Discreet.of(finding)
     checks = checks and finding.checks_to_show(checks)
-    named = [factor for factor in finding.records if not finding.withholds(factor)]
+    named = [factor for factor in finding.every_factor if not finding.withholds(factor)]
     columns = [own for own in leading_factors(finding) if own.bands and not finding.withholds(own)]
     opens = len(small_factors(finding)) - len(small_factors(finding, opened=True))
     charts = {"waterfall": waterfall(finding)}
     charts |= {f"bands{factor.node}": band_chart(finding, factor) for factor in columns}
     if opens:
         charts["opened"] = waterfall(finding, opened=True)
-    if named:
+    if finding.extras.outcomes and has_outcomes(finding):
+        charts["outcomes"] = outcome_chart(finding, finding.extras.outcomes)
+    if any(factor in named for factor in finding.records):
         charts["tree"] = tree_diagram(finding)
     if checks and checks.unseen and checks.unseen.repeats:
         charts["repeats"] = repeat_chart(finding, checks.unseen)
@@ -58,7 +62,7 @@ def html_report(finding: Finding, checks: Checks | None) -> str:
         columns=columns,
         factors=[factor.grown for factor in named[:_MOST_LINES]],
         more_factors=named[_MOST_LINES:],
-        withheld=[factor for factor in finding.records if finding.withholds(factor)],
+        withheld=[factor for factor in finding.every_factor if finding.withholds(factor)],
         leaves=_lines(leaves),
         checks=checks,
         check_phrases=checks and Phrases(checks.facts, finding.names),
@@ -73,9 +77,9 @@ def notebook_html(finding: Finding) -> str:
     """With no script, so that it is small, and shows wherever the notebook is viewed."""
     steps: list[dict[str, Any]] = [
         {"factor": factor.grown, "value": factor.value, "shown": factor.shown}
-        for factor in finding.records[:_NOTEBOOK_BARS]
+        for factor in finding.every_factor[:_NOTEBOOK_BARS]
     ]
-    if others := finding.records[_NOTEBOOK_BARS:]:
+    if others := finding.every_factor[_NOTEBOOK_BARS:]:
         value, shown = sum(own.value for own in others), sum(own.shown for own in others)
         steps.append(
             {"title": counted(len(others), "smaller factor"), "value": value, "shown": shown}
@@ -83,7 +87,7 @@ def notebook_html(finding: Finding) -> str:
     steps.append(
         {"title": "Unexplained", "value": finding.unexplained, "shown": finding.shown_unexplained}
     )
-    ends = np.cumsum([finding.mean_p, *(step["value"] for step in steps)])
+    ends = np.cumsum([finding.level_p, *(step["value"] for step in steps)])
     noise = 0 if finding.has_moved else finding.figures.shift_margin
     low, high = style.padded_range([*ends, ends[0] - noise, ends[0] + noise])
     places = (100 * (ends - low) / (high - low)).round(2).tolist()
@@ -123,6 +127,8 @@ def _templates() -> Environment:
         style=style,
         counted=counted,
         interval=interval,
+        part_title=part_title,
+        how_to_read=how_to_read,
         detail=factor_detail,
         shares=write_shares,
         LEAST_ROWS=LEAST_ROWS,

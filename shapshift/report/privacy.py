@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from shapshift.results.checks import Checks, LoneChange
-from shapshift.results.factors import Factor, Subgroup
+from shapshift.results.factors import AnyFactor, Factor, Segment, Subgroup
 from shapshift.results.finding import Finding
+from shapshift.results.parts import SegmentFigures
 from shapshift.results.phrases import Phrases
 from shapshift.tables.columns import Label
 from shapshift.tables.conditions import Condition, Membership
@@ -39,10 +40,15 @@ class Discreet(Finding):
         own = {field.name: getattr(finding, field.name) for field in fields(Finding)}
         mean = finding.figures.mean.copy()
         mean[:, 1:][finding.figures.rows[:, 1:] < LEAST_ROWS] = np.nan
-        return replace(Discreet(**own), figures=replace(finding.figures, mean=mean))
+        parts = finding.figures.parts
+        if parts:
+            parts = replace(parts, segments=tuple(map(_blanked, parts.segments)))
+        return replace(Discreet(**own), figures=replace(finding.figures, mean=mean, parts=parts))
 
-    def withholds(self, rows: Factor | Subgroup) -> bool:
+    def withholds(self, rows: AnyFactor | Subgroup) -> bool:
         """A factor is withheld if it splits off a subgroup that is."""
+        if isinstance(rows, Segment):
+            return bool(rows.rows.conditions) and self.withholds(rows.rows)
         parts = (rows.meeting, rows.rest) if isinstance(rows, Factor) else (rows,)
         return min(sum(part.rows) for part in parts) < LEAST_ROWS
 
@@ -83,7 +89,7 @@ class Discreet(Finding):
     @cached_property
     def folded_factors(self) -> pd.DataFrame:
         """`factors`, with a last row, which has no node, for those of small subgroups."""
-        is_small = np.array([*map(self.withholds, self.records)], np.bool_)
+        is_small = np.array([*map(self.withholds, self.every_factor)], np.bool_)
         line = {
             "given": f"subgroups of {SMALL}",
             "condition": f"{counted(is_small.sum(), 'factor')}, combined",
@@ -107,14 +113,18 @@ class Discreet(Finding):
         for factor in self.records:
             is_outside = getattr(factor.condition, "outside", False)
             yield factor.condition, sum((factor.rest if is_outside else factor.meeting).rows)
-            if not self.tree.is_one_tree:  # A tree's contexts are factors themselves.
-                inside = sum(factor.given.rows)
-                for condition in factor.given.conditions:
-                    is_outside = getattr(condition, "outside", False)
-                    yield (
-                        condition,
-                        self.figures.rows[:, 0].sum() - inside if is_outside else inside,
-                    )
+        # A tree's contexts are factors themselves.
+        contexts = [] if self.tree.is_one_tree else [factor.given for factor in self.records]
+        for rows in (*contexts, *(segment.rows for segment in self.segments)):
+            inside, everyone = sum(rows.rows), self.figures.rows[:, 0].sum()
+            for condition in rows.conditions:
+                is_outside = getattr(condition, "outside", False)
+                yield condition, everyone - inside if is_outside else inside
+
+
+def _blanked(segment: SegmentFigures) -> SegmentFigures:
+    p, q = np.where(np.array(segment.rows) < LEAST_ROWS, np.nan, segment.mean).tolist()
+    return replace(segment, mean=(p, q))
 
 
 def _are_few(condition: Condition, rows: float) -> bool:

@@ -31,6 +31,9 @@ class Run:
     types: Mapping[str, str] = field(default_factory=dict)
     model: str | None = None  # a file; or else
     score: str | None = None  # a column
+    new_model: str | None = None  # the same two for a new model
+    new_score: str | None = None
+    same_rows: bool = False  # Q's, for both models
     tree: str | None = None  # a saved explanation
     options: Mapping[str, Any] = field(default_factory=dict)  # explain's, without split_on
     names: Names = field(default_factory=Names)
@@ -45,6 +48,9 @@ def command(run: Run) -> str:
         "type": [f"{column}={kind}" for column, kind in run.types.items()],
         "model": run.model,
         "score": run.score,
+        "new-model": run.new_model,
+        "new-score": run.new_score,
+        "same-rows": run.same_rows or None,
         "tree": run.tree,
         **{name.replace("_", "-"): value for name, value in run.options.items()},
         **{_NAME_FLAGS[name]: value for name, value in _given_names(run.names).items()},
@@ -61,6 +67,8 @@ def command(run: Run) -> str:
 
 
 def _flag(flag: str, value: Any) -> list[str]:
+    if value is True:
+        return [f"--{flag}"]
     if isinstance(value, Mapping):
         value = json.dumps(value, ensure_ascii=False)
     texts = [
@@ -74,8 +82,16 @@ def _flag(flag: str, value: Any) -> list[str]:
 def python(run: Run) -> str:
     reading = {"p_rule": run.p_rule, "q_rule": run.q_rule, "sheet": list(run.sheets) or None}
     reading_arguments = _keywords({**reading, "types": dict(run.types) or None})
-    arguments = ["model", "groups.p", "groups.q", *_keywords(run.options)]
-    if len(run.tables) == 1:
+    arguments = [
+        "model",
+        "groups.q" if run.same_rows else "groups.p",
+        "groups.q",
+        *_keywords(run.options),
+    ]
+    if run.new_model or run.new_score:
+        loaded = f"shapshift.load_model({_literal(run.new_model)})"
+        arguments.append(f"new_model={loaded if run.new_model else _literal(run.new_score)}")
+    if len(run.tables) == 1 and not run.same_rows:
         arguments.append("split_on=groups.split_on")
     if run.tree:
         arguments.append(f"tree=shapshift.load_explanation({_literal(run.tree)}).tree")

@@ -1,4 +1,4 @@
-"""Subgroups and conditions as JSON, and back."""
+"""Subgroups, conditions and what is known of their columns as JSON, and back."""
 
 from collections.abc import Mapping
 from typing import Any, get_args
@@ -11,6 +11,7 @@ from shapshift.subgroups.factor_set import MOST_CELLS, Bands, Definition, Factor
 from shapshift.subgroups.tree import SubgroupTree
 from shapshift.tables.columns import Kind
 from shapshift.tables.conditions import Condition, Membership, Threshold
+from shapshift.tables.facts import ColumnFacts
 
 
 def write_subgroups(tree: Subgroups) -> dict[str, Any]:
@@ -20,6 +21,7 @@ def write_subgroups(tree: Subgroups) -> dict[str, Any]:
             condition and write_condition(condition) for condition in tree.partition.conditions
         ],
         "factors": [*map(_write_factor, tree.definitions)] if isinstance(tree, FactorSet) else None,
+        "segments": [[*map(write_condition, segment)] for segment in tree.segments],
     }
 
 
@@ -30,10 +32,12 @@ def read_subgroups(entry: Entry) -> Subgroups:
     still_open = np.cumsum([1, *(-1 if node is None else 1 for node in nodes)])
     entry["nodes"].require(still_open[-1] == 0 and still_open[:-1].all(), "is not a whole tree")
     factors = entry["factors"].optional(lambda own: own.each(lambda f: _read_factor(f, kinds)))
+    segments = entry["segments"].each(lambda own: own.each(lambda c: read_condition(c, kinds)))
+    entry["segments"].require(not any(segments[:1]), "do not start with all the rows")
     if not factors:
-        return SubgroupTree(nodes, kinds)
+        return SubgroupTree(nodes, kinds, segments)
     entry["nodes"].require(len(nodes) <= MOST_CELLS, "has too many leaves")
-    return FactorSet(factors, SubgroupTree.of(nodes, kinds), kinds)
+    return FactorSet(factors, SubgroupTree.of(nodes, kinds), kinds, segments)
 
 
 def _write_factor(factor: Definition) -> dict[str, Any]:
@@ -87,3 +91,30 @@ def read_condition(entry: Entry, columns: Mapping[str, Any]) -> Condition:
     entry["limit"].require(not np.isnan(limit), "is not a number")
     stand_in, shown = (entry[key].optional(Entry.number) for key in ("stand_in", "shown"))
     return Threshold(column, limit, test == ">", missing, stand_in, shown)
+
+
+def write_facts(facts: Mapping[str, ColumnFacts]) -> dict[str, Any]:
+    return {
+        column: {
+            "kind": own.kind,
+            "has_missing": own.has_missing,
+            "whole": own.whole,
+            "zoned": own.zoned,
+            "duration": own.duration,
+            "labels": own.labels and [*map(write_label, own.labels)],
+        }
+        for column, own in facts.items()
+    }
+
+
+def read_facts(entry: Entry) -> dict[str, ColumnFacts]:
+    return entry.mapping(
+        lambda own: ColumnFacts(
+            kind=own["kind"].one_of(get_args(Kind)),
+            has_missing=own["has_missing"].flag(),
+            whole=own["whole"].flag(),
+            zoned=own["zoned"].flag(),
+            duration=own["duration"].flag(),
+            labels=own["labels"].optional(lambda labels: labels.each(Entry.label)),
+        )
+    )

@@ -14,6 +14,11 @@ _METHODS = {
     "naive": "A tree grown to fit the predictions",
     "given": "The subgroups of an earlier explanation",
 }
+_REGIMES = {
+    "estimated": "Estimated, by matching rows on the columns that may define subgroups",
+    "models": "Measured, by scoring every row with both models",
+    "input": "Measured, by scoring every row as a member of each group",
+}
 _OPTIONS = {
     "output": "Output",
     "classes": "Classes of interest",
@@ -28,8 +33,21 @@ _OPTIONS = {
     "max_leaves": "Most subgroups",
     "seed": "Random seed",
     "time": "Date column",
+    "actual": "Outcome",
+    "metric": "Metric",
+    "per": "Per",
 }
-_NAMING_COLUMNS = ("features", "weights", "unit", "exclude", "keep", "split_on", "time")
+_NAMING_COLUMNS = (
+    "features",
+    "weights",
+    "unit",
+    "exclude",
+    "keep",
+    "split_on",
+    "time",
+    "actual",
+    "per",
+)
 
 
 def settings(finding: Finding) -> list[tuple[str, str]]:
@@ -41,8 +59,12 @@ def settings(finding: Finding) -> list[tuple[str, str]]:
         ("Model", setting.model),
         ("Explained", finding.output_name),
         ("Subgroups from", _METHODS.get(finding.method, finding.method) + member),
-        ("Factors", f"{len(finding.ranked):,}"),
+        ("Factors", f"{len(finding.every_factor):,}"),
     ]
+    if regime := finding.extras.regime:
+        lines.append(("Behaviour", _REGIMES[regime]))
+    if setting.mismatch and setting.mismatch.means is None:
+        lines.append(("Dates compared", setting.mismatch.shared))
     for option, label in _OPTIONS.items():
         if option in setting.options:
             given = setting.options[option]

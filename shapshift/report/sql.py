@@ -15,6 +15,8 @@ _LAST_MOMENT = 2.5e17  # microseconds, shortly before the year 10000
 
 def subgroup_sql(finding: Finding, node: int) -> tuple[str, str]:
     """The rows that reach a node, and those of them that meet its condition; at a leaf, all."""
+    if segment := finding.segment(node):
+        return _all_of([], finding), _all_of(list(segment.rows.conditions), finding)
     tree = finding.tree
     tree.require_node(node)
     given, own = list(tree.paths[node]), tree.conditions[node]

@@ -7,7 +7,7 @@ from typing import Literal
 from shapshift.results.figures import Figures
 from shapshift.results.finding import Finding
 from shapshift.results.phrases import Phrases, listed
-from shapshift.results.story import is_much, leading_factors, much_cancels
+from shapshift.results.story import is_much, much_cancels, told_factors
 from shapshift.subgroups.base import Twin
 from shapshift.tables.conditions import Condition
 from shapshift.tables.facts import ColumnFacts
@@ -70,12 +70,24 @@ class Verdict:
 _PARTIAL = "Sound, but only part of the story"
 
 
+def _is_seasonal(finding: Finding) -> bool:
+    mismatch = finding.setting.mismatch
+    if mismatch is None or mismatch.means is None:
+        return False
+    before, after = finding.figures.sizes * mismatch.means
+    noise = finding.figures.shift_margin / 2
+    return bool(abs(after - before - finding.shift) > max(0.25 * abs(finding.shift), noise))
+
+
 def verdict(finding: Finding, checks: Checks) -> Verdict:
     """It judges the factors that the summary names, by the summary's own measure of "much"."""
-    leading, unseen = leading_factors(finding), checks.unseen
+    leading, unseen = told_factors(finding), checks.unseen
     if any(aside.reason == "separates" for aside in finding.setting.set_aside):
         reason = "A column barely overlaps between the groups, and may be the whole story."
         return Verdict("poor", "Check the data first", reason)
+    if _is_seasonal(finding):
+        reason = "The periods cover different stretches, and that is much of the shift."
+        return Verdict("mixed", "Compare like with like first", reason)
     if not leading:
         if not finding.has_moved:
             reason = "The difference is within noise, and no change in mix clearly moved it."
@@ -84,12 +96,15 @@ def verdict(finding: Finding, checks: Checks) -> Verdict:
         return Verdict("poor", "The cause was not found", reason)
     subject, s = ("The leading factors are", "") if leading[1:] else ("The main factor is", "s")
     if unseen and unseen.top_holds is False:
-        lost = (finding.factor(each.node).column for each in unseen.repeats if not each.holds)
-        which = listed([*dict.fromkeys(map(finding.names.column, lost))]) if leading[1:] else ""
+        lost = (finding.any_factor(each.node).column for each in unseen.repeats if not each.holds)
+        columns = (finding.names.column(column) if column else "all the rows" for column in lost)
+        which = listed([*dict.fromkeys(columns)]) if leading[1:] else ""
         what = f"what is said of {which}" if which else "it"
         reason = f"{subject} clear here, but {what} did not come out again on other rows."
         return Verdict("mixed", "Treat it as a lead", reason)
-    sound = f"{subject} clear" + (f" and come{s} out again on other rows" if unseen else "")
+    sound = f"{subject} clear" + (
+        f" and come{s} out again on other rows" if unseen and unseen.top_holds else ""
+    )
     if is_much(finding, finding.unexplained, finding.figures.noise) or much_cancels(finding):
         return Verdict("mixed", _PARTIAL, f"{sound}, but much is unexplained.")
     if unseen and is_much(finding, unseen.net, unseen.noise):

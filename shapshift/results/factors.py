@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from shapshift.results.parts import Pair
 from shapshift.subgroups.base import Conditions
 from shapshift.tables.conditions import Condition
-
-Pair = tuple[float, float]
 
 _ENOUGH_ROWS = 30  # for a mean to be quoted
 
@@ -81,7 +80,41 @@ class Factor:
         )
 
 
-def forces(factors: Sequence[Factor]) -> Pair:
+@dataclass(frozen=True, slots=True)
+class Segment:
+    """A factor that is not of the mix: how far some rows' behaviour changed beyond that of the
+    wider segments, or how far everyone's did, or the volume."""
+
+    kind: Literal["behaviour", "volume"]
+    rows: Subgroup
+    change: float  # in the mean of its rows, like for like
+    value: float
+    shown: float
+    margin: float
+    clear: bool
+
+    @property
+    def node(self) -> int:
+        return self.rows.node
+
+    @property
+    def shares(self) -> Pair:
+        return self.rows.reach
+
+    @property
+    def column(self) -> str | None:
+        """That of its last condition."""
+        return self.rows.conditions[-1].column if self.rows.conditions else None
+
+    @property
+    def grown(self) -> "Segment":
+        return self
+
+
+AnyFactor = Factor | Segment
+
+
+def forces(factors: Sequence[AnyFactor]) -> Pair:
     """The sum of the values that raise the mean, and of those that lower it, as shown."""
     return sum(max(f.shown, 0) for f in factors), sum(min(f.shown, 0) for f in factors)
 

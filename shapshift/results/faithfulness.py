@@ -45,7 +45,8 @@ def faithfulness(finding: Finding, backward: bool = False) -> Faithfulness:
     for at, node in enumerate(nodes.tolist()):
         if bands := tree.bands(node):
             effects[at] = sign * np.diff(figures.reach[:, bands], axis=0)[0] @ means[bands]
-    values = sign * figures.value[nodes]
+    size = figures.sizes.mean()
+    effects, values = size * effects, sign * figures.value[nodes]
     rounding = 1e-13 * np.nanmax(np.abs(figures.mean))
     has_spread = len(nodes) > 2 and min(np.ptp(values), np.ptp(effects)) > rounding
     correlation = float(np.corrcoef(values, effects)[0, 1]) if has_spread else math.nan
@@ -59,7 +60,7 @@ def faithfulness(finding: Finding, backward: bool = False) -> Faithfulness:
         turn = np.full(len(tree.conditions), len(order))
         turn[order] = np.arange(len(order))
         moved = coalition_means(game, turn < steps[:, None]) - own[0]
-        return np.sign(moved * sign * finding.shift) * figures.percent_of_shift(moved) / 100
+        return np.sign(moved * sign * finding.shift) * figures.percent_of_shift(size * moved) / 100
 
     return Faithfulness(
         effects=effects,

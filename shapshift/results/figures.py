@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 
+from shapshift.results.parts import Parts, SegmentFigures
 from shapshift.subgroups.base import Choice
-from shapshift.trees.evidence import split_evidence
+from shapshift.trees.evidence import normal_or_t_quantile, split_evidence, two_sided
 from shapshift.trees.influence import Line, factor_influence, factor_variances
 from shapshift.trees.shapley import Game, shapley_values
 from shapshift.trees.tally import ROWS, WF, WFF, WW, WWF, WWFF, W, rolled_up
@@ -51,14 +51,38 @@ class Figures:
     shift_margin: float
     p_value: float  # of "the mean did not move"
     noise: float  # the gross unexplained part that sampling alone would leave
+    parts: Parts | None = None  # what there is to tell besides the mix
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """What each side's mean is multiplied by: for a total its weight, and otherwise 1."""
+        return np.array((self.parts and self.parts.sizes) or (1.0, 1.0))
+
+    @property
+    def levels(self) -> np.ndarray:
+        """The figure that is explained, in P and in Q."""
+        return self.sizes * self.mean[:, 0]
 
     @property
     def shift(self) -> float:
-        return float(self.mean[1, 0] - self.mean[0, 0])
+        return float(self.levels[1] - self.levels[0])
+
+    @property
+    def segments(self) -> tuple[SegmentFigures, ...]:
+        return self.parts.segments if self.parts else ()
+
+    @property
+    def every_value(self) -> np.ndarray:
+        """Per node, and then per segment; as is `every_clear`."""
+        return np.append(self.value, [segment.value for segment in self.segments])
+
+    @property
+    def every_clear(self) -> np.ndarray:
+        return np.append(self.clear, np.array([own.clear for own in self.segments], np.bool_))
 
     def percent_of_shift(self, amount: Any) -> Any:
         """100 x |amount| / |shift|; NaN if the means differ by no more than rounding."""
-        is_still = abs(self.shift) <= 1e-13 * np.nanmax(np.abs(self.mean))
+        is_still = abs(self.shift) <= 1e-13 * np.nanmax(np.abs(self.mean)) * self.sizes.max()
         return np.abs(amount) * (math.nan if is_still else 100 / abs(self.shift))
 
 
@@ -105,8 +129,8 @@ def measure(choice: Choice, tally: Tally, looks: int = 1) -> Figures:
     )
 
 
-def mean_margins(tally: Tally) -> tuple[np.ndarray, np.ndarray]:
-    """Each group's mean, and half the width of its 95% interval; NaN with too few rows."""
+def mean_margins(tally: Tally, is_total: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    """Each group's mean or total, and half the width of its 95% interval; NaN with few rows."""
     totals = tally.sums.sum(1)
     variance = variance_of_means(totals)
     with np.errstate(invalid="ignore", divide="ignore"):
@@ -121,7 +145,13 @@ def mean_margins(tally: Tally) -> tuple[np.ndarray, np.ndarray]:
         if freedom[group]:
             quantile = normal_or_t_quantile(1 - FALSE_ALARMS / 2, freedom[group])
             margin[group] = quantile * math.sqrt(variance[group])
-    return mean + tally.centre, margin
+    mean += tally.centre
+    if is_total:  # The number of rows is a matter of chance too.
+        of_volume = (
+            normal_or_t_quantile(1 - FALSE_ALARMS / 2, math.inf) * mean * totals[:, WW] ** 0.5
+        )
+        return mean * totals[:, W], np.hypot(margin * totals[:, W], of_volume)
+    return mean, margin
 
 
 def variance_of_means(totals: np.ndarray) -> np.ndarray:
@@ -185,19 +215,3 @@ def _allow_for_units(
         others = np.setdiff1d(np.arange(len(value)), nodes)
         effects[:, others] = np.median(effects[:, nodes], axis=1, keepdims=True)
     return variance * effects[0], evidence / effects[1]
-
-
-def normal_or_t_quantile(level: float, freedom: float) -> float:
-    if freedom > 250:  # Within 0.5% of Student's t, and spares importing SciPy.
-        return NormalDist().inv_cdf(level)
-    from scipy.special import stdtrit
-
-    return float(stdtrit(freedom, level)) if freedom else math.inf
-
-
-def two_sided(statistic: float, freedom: float) -> float:
-    if freedom > 250:
-        return math.erfc(statistic / math.sqrt(2))
-    from scipy.special import stdtr
-
-    return 2 * float(stdtr(freedom, -statistic)) if freedom else 1.0

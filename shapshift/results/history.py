@@ -26,7 +26,7 @@ class History:
     is_reference: np.ndarray
     reference_name: str
     rows: np.ndarray
-    mean: np.ndarray  # NaN in an empty period
+    mean: np.ndarray  # or the total; NaN in an empty period
     margin: np.ndarray  # half the width of the mean's 95% interval; NaN for a single row
     figures: tuple[Figures | None, ...]  # against the reference; None in it and in empty periods
     names: Names = field(default_factory=Names)
@@ -51,7 +51,7 @@ class History:
             figures = self.figures[position]
             if figures is None:
                 return -1, 0
-            return np.abs(figures.value[figures.clear]).max(initial=0), -figures.p_value
+            return np.abs(figures.every_value[figures.every_clear]).max(initial=0), -figures.p_value
 
         finding = self.finding(max(range(len(self.index)), key=size))
         assert finding is not None
@@ -63,7 +63,7 @@ class History:
         leaves = self.tree.is_leaf
         compared = np.array(
             [
-                (f.shift, f.value[leaves].sum(), f.p_value, f.clear.any())
+                (f.shift, f.value[leaves].sum(), f.p_value, f.every_clear.any())
                 if f
                 else (np.nan,) * 3 + (0,)
                 for f in self.figures
@@ -94,11 +94,9 @@ class History:
         found = {at: f for at in range(len(self.index)) if (f := self.finding(at)) is not None}
         table = wording.iloc[np.tile(np.arange(len(nodes)), len(found))].reset_index(drop=True)
         table.insert(0, "period", self.index[np.repeat(list(found), len(nodes))])
-        p, q = np.concatenate([f.shares[:, nodes] for f in found.values()], axis=1)
-        value, margin, clear = (
-            np.concatenate([getattr(f.figures, name)[nodes] for f in found.values()])
-            for name in ("value", "margin", "clear")
-        )
+        each = [f.any_factor(node) for f in found.values() for node in nodes.tolist()]
+        p, q, value, margin = np.reshape([(*f.shares, f.value, f.margin) for f in each], (-1, 4)).T
+        clear = np.array([factor.clear for factor in each], np.bool_)
         figures = {"value": value, "low": value - margin, "high": value + margin, "clear": clear}
         return table.assign(p=p, q=q, **figures)[["period", *self.peak.factors.columns]]
 
@@ -133,7 +131,7 @@ class History:
             told.append(
                 Sentence("shift", f"{subject} is clear {self._when(onset)}{peak}{against}.")
             )
-            factor = finding.factor(onset.node)
+            factor = finding.any_factor(onset.node)
             told.append(Sentence("factor", factor_sentence(finding, factor), factor))
         return told + [Sentence("note", text) for text in notes(self.setting, self.names)]
 

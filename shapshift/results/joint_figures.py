@@ -9,17 +9,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shapshift.results.figures import FALSE_ALARMS, Figures, normal_or_t_quantile, two_sided
+from shapshift.results.figures import FALSE_ALARMS, Figures
 from shapshift.subgroups.base import Choice
 from shapshift.subgroups.factor_set import FAILS, MEETS, Cells, FactorSet
 from shapshift.trees import overlap
-from shapshift.trees.evidence import share_evidence
+from shapshift.trees.evidence import normal_or_t_quantile, share_evidence, two_sided
 from shapshift.trees.overlap import CELL_ROWS, CELL_W, CELL_WF, CELL_WW, Moments, Player, Sway
 
 
 class GroupSums(NamedTuple):
     cells: np.ndarray  # `overlap.cell_sums` of every column of the codes
     pairs: np.ndarray  # `overlap.pair_sums` of the leaves and the factors
+    behaviour: np.ndarray | float = 0.0  # per cell: the part of its sum of scores that is not mix
 
 
 class JointValues:
@@ -29,9 +30,12 @@ class JointValues:
         self._tree = tree
         self._totals = totals = cells.of_node @ np.stack([p.cells, q.cells])
         size, weight = len(p.pairs), totals[:, 0, CELL_W]
-        own = np.stack([p.cells[:size], q.cells[:size]]) / weight[:, None, None]
-        shares, means = own[..., CELL_W], totals[:, 0, CELL_WF] / weight
-        with_output = own[..., CELL_WF] - means[:, None] * shares
+        shares = np.stack([own.cells[:size, CELL_W] for own in (p, q)]) / weight[:, None]
+        mixed = (
+            np.stack([own.cells[:, CELL_WF] - own.behaviour for own in (p, q)]) / weight[:, None]
+        )
+        means = mixed @ cells.of_node[0]
+        with_output = mixed[:, :size] - means[:, None] * shares
         covariances = [
             sums.pairs / weight[side] - np.outer(shares[side], shares[side])
             for side, sums in enumerate((p, q))
@@ -72,7 +76,8 @@ class JointValues:
             offsets -= (by_side * (covariances[side] @ after)).sum(0)
             levels = np.zeros(cells.start[1])
             levels[leaves] = residuals[side]
-            self.sways.append(Sway(centred, offsets, means[side], sign / weight[side], levels))
+            mean = totals[side, 0, CELL_WF] / weight[side]
+            self.sways.append(Sway(centred, offsets, mean, sign / weight[side], levels))
             self._spreads[side] = (by_share * spread).sum(0)
 
     def _share_feature(self, node: int) -> np.ndarray:

@@ -1,17 +1,39 @@
 """A finding in sentences. They claim only what is clear."""
 
 import math
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, TypeVar
 
-from shapshift.results.factors import Factor, Subgroup, forces
+from shapshift.results.factors import AnyFactor, Factor, Segment, Subgroup, forces
 from shapshift.results.finding import Finding, Setting
 from shapshift.results.names import Names
+from shapshift.results.part_sentences import (
+    mismatch_sentences,
+    outcome_sentences,
+    part_notes,
+    parts_sentences,
+    segment_sentence,
+)
 from shapshift.results.phrases import listed
 from shapshift.results.scale import write_shares
 from shapshift.tables.roles import SetAside
 
-Role = Literal["alert", "shift", "forces", "factor", "rest", "doubt", "note"]
+Role = Literal[
+    "alert",
+    "caution",
+    "shift",
+    "outcome",
+    "parts",
+    "forces",
+    "factor",
+    "others",
+    "rest",
+    "doubt",
+    "note",
+]
+
+Kind = TypeVar("Kind", bound=AnyFactor)
 
 _MOST_FACTORS = 3
 _LEAST_FACTOR = 0.25  # of the largest, to be named; likewise for the forces against the larger sum
@@ -31,14 +53,16 @@ _REASONS = {
 class Sentence:
     role: Role
     text: str
-    factor: Factor | None = None  # the one that it tells of
+    factor: AnyFactor | None = None  # the one that it tells of
 
     @property
     def parts(self) -> tuple[str, str]:
         """The part that a page stresses, and the rest."""
-        marks = (
-            (": the share",) if self.factor and self.factor.bands else ("; they average", ", which")
-        )
+        marks: tuple[str, ...] = ("; they average", ", which")
+        if isinstance(self.factor, Segment):
+            marks = (": ",)
+        elif self.factor and self.factor.bands:
+            marks = (": the share",)
         at = next((at for at in map(self.text.rfind, marks) if at > 0), len(self.text))
         return self.text[:at], self.text[at:]
 
@@ -48,37 +72,79 @@ def summary(finding: Finding) -> str:
 
 
 def story(finding: Finding) -> list[Sentence]:
-    leading = leading_factors(finding)
+    leading, told = leading_factors(finding), told_factors(finding)
+
+    def sentences(role: Role, texts: Iterable[str]) -> list[Sentence]:
+        return [Sentence(role, text) for text in texts]
+
+    def factors(chosen: Iterable[AnyFactor]) -> list[Sentence]:
+        return [Sentence("factor", factor_sentence(finding, own), own) for own in chosen]
+
+    # The sentence on the parts has told of the volume, and of a change that is all for everyone.
+    behaviour = [own for own in finding.segments if own.kind == "behaviour"]
+    segments = [own for own in told if own in behaviour and behaviour[1:]]
+    segments.sort(key=lambda own: own is not behaviour[0])  # The others come on top of all rows'.
+    # The group's own columns are told of as the direct effect.
+    aside = [own for own in finding.setting.set_aside if own.column not in finding.extras.inputs]
     return [
-        *(Sentence("alert", text) for text in alerts(finding.setting, finding.names)),
+        *sentences("alert", alerts(finding.setting, finding.names)),
+        *sentences("caution", mismatch_sentences(finding)),
         Sentence("shift", _shift(finding)),
-        *(Sentence("forces", text) for text in _forces(finding)),
-        *(Sentence("factor", factor_sentence(finding, own), own) for own in leading),
-        *(Sentence("rest", text) for text in _rest(finding, leading)),
-        *(Sentence("doubt", text) for text in _doubts(finding, leading)),
-        *(Sentence("note", text) for text in _one_sided(finding)),
-        *(Sentence("note", text) for text in notes(finding.setting, finding.names)),
+        *sentences("outcome", outcome_sentences(finding)),
+        *sentences("parts", parts_sentences(finding)),
+        *factors(segments),
+        *sentences("others", _other_segments(finding, segments)),
+        *sentences("forces", _forces(finding) if leading else ()),
+        *factors(leading),
+        *sentences("rest", _rest(finding, leading)),
+        *sentences("doubt", _doubts(finding, leading)),
+        *sentences("note", _one_sided(finding)),
+        *sentences("note", part_notes(finding)),
+        *sentences("note", notes(replace(finding.setting, set_aside=tuple(aside)), finding.names)),
     ]
 
 
 def leading_factors(finding: Finding) -> list[Factor]:
-    """The few clear factors that matter beside the largest, with the largest the other way."""
-    clear = [factor for factor in finding.records if factor.clear]
-    large = [own for own in clear if abs(own.value) >= _LEAST_FACTOR * abs(clear[0].value)]
+    """The few clear factors of the mix that matter beside the largest, with the largest the other
+    way; none if the mix is slight beside behaviour."""
+    large = _large(finding.records)
+    behaviour = (abs(own.value) for own in finding.segments if own.clear and own.kind != "volume")
+    up, down = forces([own for own in finding.records if own.clear])
+    if max(up, -down) < _LEAST_FACTOR * max(behaviour, default=0):
+        return []
     against = [own for own in large if own.value * large[0].value < 0][:1]
-    leading = large[:_MOST_FACTORS]
+    leading = large[: _MOST_FACTORS - finding.is_split]
     return leading + [own for own in against if own not in leading]
+
+
+def told_factors(finding: Finding) -> list[AnyFactor]:
+    """Those, after the volume and the few changes in behaviour that matter."""
+    volume = [own for own in finding.segments if own.kind == "volume" and own.clear]
+    behaviour = _large([own for own in finding.every_factor if own.kind == "behaviour"])
+    return [*volume, *behaviour[:_MOST_FACTORS], *leading_factors(finding)]
+
+
+def _large(factors: Sequence[Kind]) -> list[Kind]:
+    clear = [own for own in factors if own.clear]
+    return [own for own in clear if abs(own.value) >= _LEAST_FACTOR * abs(clear[0].value)]
+
+
+def _other_segments(finding: Finding, told: Sequence[AnyFactor]) -> list[str]:
+    rest = finding.shown_part("behaviour") - sum(own.shown for own in told)
+    if not told or finding.scale.amount(rest) == finding.scale.amount(0):
+        return []
+    return [f"Smaller or less certain changes in behaviour add up to {finding.scale.change(rest)}."]
 
 
 def is_much(finding: Finding, unexplained: float, noise: float) -> bool:
     """Whether an unexplained part is beyond noise, and large beside what there is to explain."""
-    largest = next((abs(own.value) for own in finding.records if own.clear), 0.0)
+    largest = next((abs(own.value) for own in finding.every_factor if own.clear), 0.0)
     return abs(unexplained) > max(_MUCH * max(abs(finding.shift), largest), 2 * noise)
 
 
 def much_cancels(finding: Finding) -> bool:
     """Whether the leaves' unexplained parts are large, however little they add up to."""
-    up, down = forces([factor for factor in finding.records if factor.clear])
+    up, down = forces([factor for factor in finding.every_factor if factor.clear])
     hidden = finding.gross_unexplained - abs(finding.unexplained) - 2 * finding.figures.noise
     return hidden > 2 * _MUCH * max(abs(finding.shift), up, -down)
 
@@ -89,7 +155,9 @@ def why_set_aside(aside: SetAside, names: Names) -> str:
     return _REASONS[aside.reason] + (detail if aside.reason == "separates" else "")
 
 
-def factor_sentence(finding: Finding, factor: Factor) -> str:
+def factor_sentence(finding: Finding, factor: AnyFactor) -> str:
+    if isinstance(factor, Segment):
+        return segment_sentence(finding, factor)
     factor, scale, names = factor.grown, finding.scale, finding.names
     value = scale.change(factor.shown)
     if finding.withholds(factor):
@@ -102,19 +170,21 @@ def factor_sentence(finding: Finding, factor: Factor) -> str:
     else:
         change = f"is {after} in {names.q}, against {before} in {names.p}"
     text = f"where {finding.phrases.condition(factor.condition)} {change}"
-    own, rest = map(scale.level, factor.means)
+    own, rest = map(finding.mean_scale.level, factor.means)
     if factor.is_direct and own != rest and not math.isnan(sum(factor.means)):
         text += f"; they average {own} against {rest} for the rest"
     effect = f"accounts for {value}" + " once the other factors are allowed for" * (
         not factor.is_direct
     )
+    per = finding.setting.options.get("per")
+    share = f"share of {names.column(per) if per else 'rows'}"
     if factor.bands:
         noun = "change" if finding.setting.are_periods else "difference"
-        return f"The {noun} in {names.column(factor.column)} {effect}: the share of rows {text}."
+        return f"The {noun} in {names.column(factor.column)} {effect}: the {share} {text}."
     if factor.given.conditions:
         among = finding.phrases.subgroup(factor.given.conditions)
-        return f"Among rows where {among}, the share {text}, which {effect}."
-    return f"The share of rows {text}, which {effect}."
+        return f"Among rows where {among}, the {share if per else 'share'} {text}, which {effect}."
+    return f"The {share} {text}, which {effect}."
 
 
 def alerts(setting: Setting, names: Names) -> list[str]:
@@ -137,7 +207,9 @@ def notes(setting: Setting, names: Names) -> list[str]:
         if count
     ]
     if counts:
-        texts.append(f"Left out for having no score: {listed(counts)}.")
+        lacking = "outcome or no score" if "metric" in setting.options else "score"
+        lacking += " or no denominator" * ("per" in setting.options)
+        texts.append(f"Left out for having no {lacking}: {listed(counts)}.")
     unasked = [a for a in setting.set_aside if _needs_mention(a)]
     if unasked:
         texts.append(
@@ -153,7 +225,14 @@ def _needs_mention(aside: SetAside) -> bool:
 
 def _shift(finding: Finding) -> str:
     name, names = finding.output_name, finding.names
-    before, after = (finding.scale.level(mean) for mean in (finding.mean_p, finding.mean_q))
+    before, after = (finding.scale.level(mean) for mean in (finding.level_p, finding.level_q))
+    if finding.extras.is_paired:
+        way = "higher" if finding.shift > 0 else "lower"
+        if before == after:
+            return f"On the same rows, the {name} is {after} by either model."
+        means = f"{after} against {before}"
+        doubt = "" if finding.has_moved else ", a difference that is within noise"
+        return f"On the same rows, the new model gives a {way} {name}: {means}{doubt}."
     if math.isnan(finding.percent_unexplained):
         return f"The {name} did not move: it is {before} in both {names.p} and {names.q}."
     means = f"from {before} in {names.p} to {after} in {names.q}"
@@ -173,26 +252,36 @@ def _forces(finding: Finding) -> list[str]:
         return []
     up, down = forces(finding.records)
     amounts = f"{finding.scale.amount(up)} upwards and {finding.scale.amount(down)} downwards"
+    if finding.is_split:
+        return [f"Within the mix, forces in both directions partly cancel: {amounts}."]
+    subject = "The shift" if finding.extras.outcomes else "That"
     if not finding.has_moved or abs(finding.shift) < _LEAST_FACTOR * min(up, -down):
-        return [f"That hides large forces that cancel: {amounts}."]
+        return [f"{subject} hides large forces that cancel: {amounts}."]
     if max(up, -down) > (1 + _LEAST_FACTOR) * abs(finding.shift):
-        return [f"That is the net of larger forces, which partly cancel: {amounts}."]
+        return [f"{subject} is the net of larger forces, which partly cancel: {amounts}."]
     return [f"Forces in both directions partly cancel: {amounts}."]
 
 
 def _rest(finding: Finding, leading: list[Factor]) -> list[str]:
     scale, texts = finding.scale, []
+    if finding.is_split and not leading:
+        return _rest_of_mix(finding)
     if not leading:
+        unsure = " Nor did behaviour clearly change, like for like." * (
+            finding.extras.regime is not None
+        )
         if not finding.has_moved:
-            return ["No change in the mix of rows clearly moved it."]
-        return ["No change in the mix of rows clearly accounts for this, so it is unexplained."]
-    others = [factor for factor in finding.records if factor not in leading]
+            return [f"No change in the mix of rows clearly moved it.{unsure}"]
+        found = "No change in the mix of rows clearly accounts for this, so it is unexplained."
+        return [found + unsure]
+    every: Sequence[AnyFactor] = finding.records if finding.is_split else finding.every_factor
+    others = [factor for factor in every if factor not in leading]
     amount = sum(factor.shown for factor in others)
     if scale.amount(amount) != scale.amount(0):
         subject = (
-            f"The {len(others):,} other factors add up to"
+            f"The {len(others):,} other factors{' of the mix' * finding.is_split} add up to"
             if others[1:]
-            else "One other factor accounts for"
+            else f"One other factor{' of the mix' * finding.is_split} accounts for"
         )
         texts.append(f"{subject} {scale.change(amount)}.")
     rest = scale.change(finding.shown_unexplained)
@@ -211,6 +300,14 @@ def _rest(finding: Finding, leading: list[Factor]) -> list[str]:
     else:
         texts.append("Nothing is unexplained.")
     return texts
+
+
+def _rest_of_mix(finding: Finding) -> list[str]:
+    """Where no factor of the mix is worth a sentence."""
+    if not is_much(finding, finding.unexplained, finding.figures.noise):
+        return []
+    rest = finding.scale.change(finding.shown_unexplained)
+    return [f"Of the mix, {rest} is unexplained: no factor clearly accounts for it."]
 
 
 def _doubts(finding: Finding, leading: list[Factor]) -> list[str]:

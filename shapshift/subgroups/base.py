@@ -20,15 +20,26 @@ if TYPE_CHECKING:
 Conditions = tuple[Condition, ...]  # that all hold
 
 
+def meeting_all(conditions: Conditions, table: pd.DataFrame) -> np.ndarray:
+    meeting = np.ones(len(table), np.bool_)
+    for condition in conditions:
+        meeting &= condition.holds(table)
+    return meeting
+
+
 class Subgroups(ABC):
     """An explanation's `.tree`: one tree, or a set of factors that may overlap.
 
     Each subgroup is a node, and node 0 holds all the rows. A node with a condition is a factor,
     whose rows that meet it are its `left` node and the others its `right`. The leaves divide the
     rows among them.
+
+    `segments` are the rows whose behaviour may have changed, all rows first. They are numbered
+    after the nodes.
     """
 
     kinds: Mapping[str, Kind]  # of the columns that the conditions name
+    segments: tuple[Conditions, ...]
     conditions: tuple[Condition | None, ...]  # per node, as are the next four
 
     @property
@@ -54,7 +65,10 @@ class Subgroups(ABC):
         """The tree that has the same leaves."""
 
     @abstractmethod
-    def every_condition(self) -> Iterable[Condition]: ...
+    def with_segments(
+        self, segments: Sequence[Conditions], kinds: Mapping[str, Kind]
+    ) -> "Subgroups":
+        """`kinds` has their columns."""
 
     @abstractmethod
     def codes(self, table: pd.DataFrame) -> np.ndarray:
@@ -69,6 +83,9 @@ class Subgroups(ABC):
         condition = self.conditions[node]
         assert condition is not None
         return condition
+
+    def every_condition(self) -> Iterable[Condition]:
+        return (condition for path in (*self.paths, *self.segments) for condition in path)
 
     def bands(self, node: int) -> range:
         """The nodes of a column factor's bands. Any other node has none."""
@@ -151,6 +168,7 @@ class Choice:
     widening: np.ndarray | float = 1.0  # of the intervals
     member: int | None = None  # which of the model's trees this is
     readings: tuple[OtherReading, ...] = ()
+    segment_costs: tuple[float, ...] = ()  # as `log_alternatives`, if they were chosen here
 
     @staticmethod
     def fixed(tree: Subgroups, method: str) -> "Choice":

@@ -1,7 +1,7 @@
 """Columns as one byte per row, at edges that people would write."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -113,8 +113,16 @@ class Binned:
             np.concatenate([np.zeros(0), *(column.oddness for column in self.columns)]),
         )
 
+    def with_scores(self, scores: np.ndarray) -> "Binned":
+        sums, spread = _scaled_sums(scores, np.array(self.sums[:, 0]))
+        return replace(self, sums=sums, spread=spread)
+
     def condition(self, split: Split) -> Condition:
         return self.columns[split.column].condition(split)
+
+    def branch(self, split: Split) -> Condition:
+        """What the rows of this branch meet."""
+        return self.condition(split) if split.holds else self.condition(split).negated()
 
     def nearest(self, condition: Condition) -> Split | None:
         """The branch most like a condition; None if its column is not here."""
@@ -158,11 +166,14 @@ def bin_sides(
     columns = in_parallel(bin_column, zip(kinds, by_column, strict=True))
     scores = np.concatenate([side.scores for side in sides])
     weights = np.concatenate([side.weights / side.weights.mean() for side in sides])
+    return Binned(columns, kinds, by_column, _transposed(by_column), *_scaled_sums(scores, weights))
+
+
+def _scaled_sums(scores: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, float]:
     # Rounded, since the last digits of a sum depend on the order of the rows.
     spread = float(f"{scores.std():.5e}") or 1.0
     centre = np.round(scores.mean() / spread, 3) * spread
-    sums = _row_sums((scores - centre) / spread, weights)
-    return Binned(columns, kinds, by_column, _transposed(by_column), sums, spread)
+    return _row_sums((scores - centre) / spread, weights), spread
 
 
 def _bin_labels(name: str, columns: Sequence[pd.Series], out: np.ndarray) -> Bins:

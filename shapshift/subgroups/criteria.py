@@ -24,7 +24,10 @@ Cell = tuple[float, float, float, float, float, float, float, float]
     TEST,  # The split is the test; the halves are the rows in a given context, and the others.
     CONTEXT,  # A branch is the context; the halves are the rows that pass a given test, and fail.
     OVERLAP,  # how closely the branches match those of a given test; halves as for CONTEXT
-) = range(7)
+    # The evidence that a branch differs from all other rows, less the split's cost. It reads the
+    # first half alone, as a weight, a residual, its square, and rows.
+    SEGMENT,
+) = range(8)
 
 REFUSED = -math.inf
 _NEW_SUBGROUP_EVIDENCE = 10.0
@@ -40,7 +43,7 @@ class Criterion(NamedTuple):
     least_gap: float = 0.0  # and for the gap in score between the branches
     direction: float = 0.0  # TELLING: the sign that the effect must have, if any
     against_rest: bool = False  # TEST and CONTEXT: weigh the change against that outside
-    everyone: Cell = (0.0,) * 8  # CONTEXT: all the rows
+    everyone: Cell = (0.0,) * 8  # CONTEXT and SEGMENT: all the rows
     widest: float = math.inf  # CONTEXT: the most weight that one may have
 
 
@@ -61,6 +64,8 @@ def merit(
         return _change_inside(inside, outside, rule.against_rest) / effect - 2 * cost
     if kind == CONTEXT:
         return max(in_context(rule, left), in_context(rule, right)) / effect - 2 * cost
+    if kind == SEGMENT:
+        return max(standing_out(rule, left), standing_out(rule, right)) / effect - 2 * cost
     if kind == OVERLAP:
         return max(overlap(left, right), overlap(right, left))
     p, q = (left[0], left[3], right[0], right[3]), (left[4], left[7], right[4], right[7])
@@ -124,6 +129,19 @@ def _change_inside(inside: Branches, outside: Branches, against_rest: bool) -> f
         change -= outside[1] / outside[0] - outside[3] / outside[2]
         variance += 1 / outside[0] + 1 / outside[2]
     return change**2 / variance
+
+
+@kernel
+def standing_out(rule: Criterion, cell: Cell) -> float:
+    weight, residual, squares, rows = rule.everyone[:4]
+    others = weight - cell[0]
+    if min(cell[3], rows - cell[3]) < rule.least_rows or min(cell[0], others) <= 0:
+        return REFUSED
+    # A few rows may show too little spread, so none is taken to have less than all have.
+    usual = squares / weight
+    variance = max(cell[2], usual * cell[0]) / cell[0] ** 2
+    variance += max(squares - cell[2], usual * others) / others**2
+    return (cell[1] / cell[0] - (residual - cell[1]) / others) ** 2 / (variance + 1e-12)
 
 
 @kernel

@@ -1,6 +1,6 @@
 """Factors that may overlap, on the user's own columns, which need no model to apply."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from shapshift.subgroups.base import Conditions, Subgroups
+from shapshift.subgroups.base import Conditions, Subgroups, meeting_all
 from shapshift.subgroups.tree import SubgroupTree
 from shapshift.tables.columns import Kind, Label, as_numbers, positions_in
 from shapshift.tables.conditions import Condition, Membership, Threshold
@@ -78,8 +78,13 @@ class FactorSet(Subgroups):
     """
 
     def __init__(
-        self, definitions: Iterable[Definition], partition: SubgroupTree, kinds: Mapping[str, Kind]
+        self,
+        definitions: Iterable[Definition],
+        partition: SubgroupTree,
+        kinds: Mapping[str, Kind],
+        segments: Sequence[Conditions] = (),
     ) -> None:
+        self.segments = tuple(segments)
         self.definitions, self._partition = tuple(definitions), partition
         first = int(bool(self.definitions[0].given))
         paths: list[Conditions] = [()] * first + [factor.given for factor in self.definitions]
@@ -110,7 +115,7 @@ class FactorSet(Subgroups):
         return hash(self.definitions)
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return FactorSet, (self.definitions, self._partition, self.kinds)
+        return FactorSet, (self.definitions, self._partition, self.kinds, self.segments)
 
     @property
     def paths(self) -> list[Conditions]:
@@ -135,14 +140,14 @@ class FactorSet(Subgroups):
     def bands(self, node: int) -> range:
         return self._bands.get(node, range(0))
 
-    def every_condition(self) -> Iterable[Condition]:
-        return (condition for path in self.paths for condition in path)
+    def with_segments(
+        self, segments: Sequence[Conditions], kinds: Mapping[str, Kind]
+    ) -> "FactorSet":
+        return FactorSet(self.definitions, self._partition, {**kinds, **self.kinds}, segments)
 
     def members(self, node: int, table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         self.require_node(node)
-        given, condition = np.ones(len(table), np.bool_), self.conditions[node]
-        for each in self.paths[node]:
-            given &= each.holds(table)
+        given, condition = meeting_all(self.paths[node], table), self.conditions[node]
         return given, given & condition.holds(table) if condition else given.copy()
 
     def codes(self, table: pd.DataFrame) -> np.ndarray:

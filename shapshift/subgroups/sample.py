@@ -1,7 +1,7 @@
 """Scored rows, and random draws from them that do not depend on their order."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,12 @@ import pandas as pd
 from shapshift.tables.columns import Kind, as_numbers, shared_codes
 from shapshift.tables.facts import read_only
 from shapshift.trees.jit import kernel
+
+# What else may be known of a row: how the other regime scores it, as Q's score less P's; whether
+# that turns its decision on (1) or off (-1); and, if it has an outcome, its prediction and that.
+EXTRAS = CHANGE, FLIP, PREDICTED, ACTUAL = range(4)
+
+_LEAST_POOLED_WEIGHT = 0.25  # of the mean
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,11 +25,27 @@ class Scored:
     scores: np.ndarray
     weights: np.ndarray
     unscored: int = 0  # rows left out for having no score
+    extras: np.ndarray | None = None  # (rows, EXTRAS), with NaN for what is not known
 
-    def take(self, chosen: np.ndarray) -> "Scored":
-        if chosen.all():
+    def take(self, chosen: np.ndarray | slice) -> "Scored":
+        if not isinstance(chosen, slice) and chosen.all():
             return self
-        return Scored(self.table[chosen], self.scores[chosen], self.weights[chosen], self.unscored)
+        extras = None if self.extras is None else self.extras[chosen]
+        table = self.table.iloc[chosen] if isinstance(chosen, slice) else self.table[chosen]
+        return Scored(table, self.scores[chosen], self.weights[chosen], self.unscored, extras)
+
+    def pooled(self) -> "Scored":
+        """For a ratio, whose rows with next to no denominator have huge scores: each is given
+        more weight, at the side's mean, which changes neither that mean nor the row's sway."""
+        weights = np.maximum(self.weights, _LEAST_POOLED_WEIGHT * self.weights.mean())
+
+        def diluted(values: np.ndarray) -> np.ndarray:
+            known = ~np.isnan(values)
+            mean = np.average(values[known], weights=self.weights[known]) if known.any() else 0.0
+            return mean + (values - mean) * self.weights / weights
+
+        extras = None if self.extras is None else np.column_stack([*map(diluted, self.extras.T)])
+        return replace(self, scores=diluted(self.scores), weights=weights, extras=extras)
 
 
 def lots(side: Scored, kinds: Mapping[str, Kind], seed: int) -> np.ndarray:
@@ -37,8 +59,11 @@ def lots(side: Scored, kinds: Mapping[str, Kind], seed: int) -> np.ndarray:
         column = side.table[name]
         values = shared_codes([column])[0][0] if kinds[name] == "category" else as_numbers(column)
         _mix_in(read_only(values.astype(np.float64, copy=False)), hashes)
+    # A row that two models score must draw the same lot on both sides.
+    has_change = side.extras is not None and not np.isnan(side.extras[:1, CHANGE]).any()
+    scores = side.extras[:, CHANGE] if side.extras is not None and has_change else side.scores
     # A model's last digits can depend on how rows were batched.
-    _mix_in(read_only(np.ldexp(*_coarse(side.scores))), hashes)
+    _mix_in(read_only(np.ldexp(*_coarse(scores))), hashes)
     if side.weights.min() < side.weights.max():
         _mix_in(read_only(np.ldexp(*_coarse(side.weights / side.weights.max()))), hashes)
     return _numbered_lots(hashes)

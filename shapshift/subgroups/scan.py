@@ -11,6 +11,7 @@ from shapshift.subgroups.criteria import (
     CONTEXT,
     IMPURITY,
     REFUSED,
+    SEGMENT,
     TELLING,
     TEST,
     VARIANCE,
@@ -25,6 +26,7 @@ _MOST_IN_SHORT_SET = 3  # of codes, or of labels that stand for a whole column
 # A set of numbers reads worse than a threshold, so it must do better than one.
 _COST_OF_CODE_SET = 2.0
 _WORTH_OF_CODE_SET = 0.88
+_WORTH_OF_LABEL = 0.95  # in a segment, for each after the first
 
 
 class Scan(NamedTuple):
@@ -119,7 +121,8 @@ def _scan(
         # For numbers, the sets on offer are a few codes, or only "is missing".
         has_codes = form == CODES and not is_published and filled > 2
         first_bin = begin if form == LABELS or has_codes else missing
-        most = MOST_LABELS_IN_SET if form == LABELS and rule.kind != TELLING else _MOST_IN_SHORT_SET
+        is_long = form == LABELS and rule.kind != TELLING and rule.kind != SEGMENT
+        most = MOST_LABELS_IN_SET if is_long else _MOST_IN_SHORT_SET
         _sets(
             found, histogram, rule, effects[column], column, total, filled, floor, first_bin, most
         )
@@ -130,7 +133,7 @@ def _scan(
 @kernel
 def _price(rule: Criterion) -> float:
     """What one unit of evidence is worth in the criterion's own units, for breaking near ties."""
-    if rule.kind in (CHANGE, CONTEXT, TEST):
+    if rule.kind in (CHANGE, CONTEXT, TEST, SEGMENT):
         return 1.0
     return 0.02 if rule.kind == TELLING else 1e-9
 
@@ -216,6 +219,8 @@ def _sets(
         step -= 4 * price * (cost - math.log(len(layout.form))) if price < 1 else 0.0
         if not is_labels and size > 1 and price == 1 and step > 0:
             step *= _WORTH_OF_CODE_SET
+        if rule.kind == SEGMENT and step > 0:
+            step *= _WORTH_OF_LABEL ** (size - 1)
         if step > best:
             best, best_size, found.cost[column] = step, size, cost
     if best_size:

@@ -5,7 +5,9 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
+from shapshift.subgroups.base import Conditions, meeting_all
 from shapshift.subgroups.binning import Binned, bin_sides
 from shapshift.subgroups.histograms import Contrast
 from shapshift.subgroups.sample import Scored, lots, unit_codes, unit_lots
@@ -24,7 +26,12 @@ _EDGE_ROWS = 5_000
 
 class Study:
     def __init__(
-        self, sides: Sequence[Scored], kinds: Mapping[str, Kind], unit: str | None, seed: int
+        self,
+        sides: Sequence[Scored],
+        kinds: Mapping[str, Kind],
+        unit: str | None,
+        seed: int,
+        is_ratio: bool = False,
     ) -> None:
         self.kinds, self._unit = kinds, unit
         columns = list(dict.fromkeys([*kinds, *filter(None, [unit])]))
@@ -39,13 +46,14 @@ class Study:
             side, own = side.take(chosen), own[chosen] / share
             # A unit's rows fall in one half, or the other half would not be unseen.
             shared = own if unit is None else unit_lots(side.table[unit], own, seed)
-            return side, chosen, own, shared
+            return side.pooled() if is_ratio else side, chosen, own, shared
 
         # `lots` are uniform in [0, 1), one for each row of `sides`.
         self.sides, self.chosen, self._row_lots, self.lots = zip(
             *in_parallel(draw, sides), strict=True
         )
         self._given = sides
+        self._members: dict[Conditions, np.ndarray] = {}
         self._binned: dict[tuple[int, Condition | None], Binned] = {}
 
     @cached_property
@@ -62,6 +70,22 @@ class Study:
             binned = bin_sides(self.sides, kinds, rows, most_edges, pinned)
             self._binned[most_edges, pinned] = binned
         return self._binned[most_edges, pinned]
+
+    def members(self, conditions: Conditions) -> np.ndarray:
+        """Of the sides' rows one after another."""
+        if conditions not in self._members:
+            own = [meeting_all(conditions, side.table) for side in self.sides]
+            self._members[conditions] = np.concatenate(own)
+        return self._members[conditions]
+
+    @cached_property
+    def joined(self) -> Scored:
+        """The same, without their columns."""
+        scores, weights, extras = (
+            [getattr(side, name) for side in self.sides] for name in ("scores", "weights", "extras")
+        )
+        more = None if extras[0] is None else np.concatenate(extras)
+        return Scored(pd.DataFrame(), np.concatenate(scores), np.concatenate(weights), 0, more)
 
     def contrast(self, binned: Binned) -> Contrast:
         """The first side against the second."""

@@ -1,6 +1,6 @@
 """A tree of conditions on the user's own columns, which needs no model to apply."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -27,6 +27,7 @@ class SubgroupTree(Subgroups):
 
     conditions: tuple[Condition | None, ...]
     kinds: Mapping[str, Kind]  # of the columns that the conditions name
+    segments: tuple[Conditions, ...] = ()
 
     @staticmethod
     def of(conditions: Sequence[Condition | None], kinds: Mapping[str, Kind]) -> "SubgroupTree":
@@ -40,7 +41,7 @@ class SubgroupTree(Subgroups):
         return hash(self.conditions)
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return SubgroupTree, (self.conditions, self.kinds)
+        return SubgroupTree, (self.conditions, self.kinds, self.segments)
 
     @cached_property
     def is_leaf(self) -> np.ndarray:
@@ -83,8 +84,11 @@ class SubgroupTree(Subgroups):
     def partition(self) -> "SubgroupTree":
         return self
 
-    def every_condition(self) -> Iterable[Condition]:
-        return filter(None, self.conditions)
+    def with_segments(
+        self, segments: Sequence[Conditions], kinds: Mapping[str, Kind]
+    ) -> "SubgroupTree":
+        more = {c.column: kinds[c.column] for segment in segments for c in segment}
+        return SubgroupTree(self.conditions, more | dict(self.kinds), tuple(segments))
 
     def codes(self, table: pd.DataFrame) -> np.ndarray:
         return self.leaves(table).astype(np.int32)[:, None]

@@ -1,6 +1,7 @@
 """The test of whether a conditional share changed, shared by the search and its verdicts."""
 
 import math
+from statistics import NormalDist
 
 import numpy as np
 
@@ -59,3 +60,19 @@ def split_evidence(left: np.ndarray, right: np.ndarray, totals: np.ndarray) -> n
             p, q = (a[0, W], a[0, WW], b[0, W], b[0, WW]), (a[1, W], a[1, WW], b[1, W], b[1, WW])
             evidence[node] = share_evidence(p, q, 0.0)
     return evidence
+
+
+def normal_or_t_quantile(level: float, freedom: float) -> float:
+    if freedom > 250:  # Within 0.5% of Student's t, and spares importing SciPy.
+        return NormalDist().inv_cdf(level)
+    from scipy.special import stdtrit
+
+    return float(stdtrit(freedom, level)) if freedom else math.inf
+
+
+def two_sided(statistic: float, freedom: float) -> float:
+    if freedom > 250:
+        return math.erfc(statistic / math.sqrt(2))
+    from scipy.special import stdtr
+
+    return 2 * float(stdtr(freedom, -statistic)) if freedom else 1.0

@@ -12,7 +12,7 @@ from shapshift.tables.reading import AmbiguousColumn, ColumnType
 from shapshift.tables.rules import Suggestion, suggest_rule
 from shapshift.ui.data import Data, Source
 from shapshift.ui.fitted import Fitted, Recipe, train, training_columns
-from shapshift.ui.work import Pending, Work
+from shapshift.ui.work import Pending, Subject, Work
 
 
 def new_files(work: Work, source: Source, progress: Progress) -> Work:
@@ -35,6 +35,7 @@ def new_files(work: Work, source: Source, progress: Progress) -> Work:
     try:
         names = replace(work.names, p=fresh.names.p, q=fresh.names.q)
         kept = replace(fresh, options=work.options, names=names)
+        kept = replace(kept, new_file=work.new_file, same_rows=work.same_rows)
         return _with_model(kept, fitted, progress)
     except ShapShiftError as problem:
         remark = f"The earlier model was put away, since it does not fit this data. {problem}"
@@ -56,7 +57,7 @@ def new_groups(work: Work, groups: Suggestion, progress: Progress) -> Work:
     progress(0.0, "Splitting the table")
     data = Data.of(work.data.source, groups.rule)
     names = replace(work.names, p=groups.p_name, q=groups.q_name)
-    return _refitted(replace(work, data=data, names=names), progress)
+    return _refitted(replace(work, data=data, names=names), progress, _learnt_from_p(work))
 
 
 def swapped_files(work: Work, progress: Progress) -> Work:
@@ -65,7 +66,15 @@ def swapped_files(work: Work, progress: Progress) -> Work:
     sided = ("files", "tables", "cells", "workbooks", "distributed")
     source = replace(source, **{name: getattr(source, name)[::-1] for name in sided})
     names = replace(work.names, p=work.names.q, q=work.names.p)
-    return _refitted(replace(work, data=Data.of(source, None), names=names), progress)
+    if work.fitted:
+        work = replace(work, fitted=replace(work.fitted, seen=work.fitted.seen[::-1]))
+    return _refitted(
+        replace(work, data=Data.of(source, None), names=names), progress, _learnt_from_p(work)
+    )
+
+
+def _learnt_from_p(work: Work) -> bool:
+    return bool(work.fitted and work.fitted.recipe and work.fitted.recipe.on_p_alone)
 
 
 def new_type(work: Work, column: str, column_type: ColumnType | None, progress: Progress) -> Work:
@@ -74,7 +83,7 @@ def new_type(work: Work, column: str, column_type: ColumnType | None, progress: 
     source = work.data.source.with_type(column, column_type).typed()
     fitted = work.fitted
     if fitted and column == (fitted.recipe.target if fitted.recipe else fitted.model):
-        work = _without_output(work)
+        work = _without_subject(_without_output(work))
     # A pinned split or a saved tree may speak of the column as it was.
     return _refitted(replace(_retyped(work, source), route=Route()), progress, always=True)
 
@@ -118,7 +127,11 @@ def _for_target_of(model: Any, work: Work) -> Work:
         getattr(m, TARGET_ATTRIBUTE, None) for m in (work.fitted and work.fitted.model, model)
     )
     is_same = old and new and old["name"] == new["name"]
-    return work if is_same and work.options.output != "margin" else _without_output(work)
+    return (
+        work
+        if is_same and work.options.output != "margin"
+        else _without_subject(_without_output(work))
+    )
 
 
 def _with_model(work: Work, fitted: Fitted, progress: Progress) -> Work:
@@ -154,6 +167,28 @@ def new_output(
 ) -> Work:
     options = replace(work.options, output=output, classes=classes or None, cutoff=cutoff)
     return replace(_without_output(work), options=options).analysed(progress)
+
+
+def new_subject(work: Work, subject: Subject, progress: Progress) -> Work:
+    """What is explained of the output: its mean, its total, its errors, or another model's."""
+    asked = {
+        name: getattr(subject, name) for name in ("actual", "metric", "total", "per", "new_model")
+    }
+    keep = [name for name in work.options.keep if name != subject.actual]
+    options = replace(work.options, **asked, keep=keep)
+    work = replace(work, options=options, new_file=subject.new_file, same_rows=subject.same_rows)
+    # Saved subgroups, or a model's own tree, would have nothing to say of behaviour.
+    first = work.route.first_split if work.route.first_split != subject.actual else None
+    return replace(work, route=Route(first_split=first)).analysed(progress)
+
+
+def matched_dates(work: Work, match_dates: bool, progress: Progress) -> Work:
+    return replace(work, options=replace(work.options, match_dates=match_dates)).analysed(progress)
+
+
+def _without_subject(work: Work) -> Work:
+    options = replace(work.options, actual=None, metric=None, total=False, per=None, new_model=None)
+    return replace(work, options=options, new_file=None, same_rows=False)
 
 
 def _without_output(work: Work) -> Work:

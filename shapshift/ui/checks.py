@@ -30,12 +30,12 @@ def banner(verdict: Verdict, heading: str = "###") -> None:
 
 
 def intervals(finding: Finding) -> None:
-    scale, margin, count = finding.scale, finding.figures.shift_margin, len(finding.ranked)
+    scale, margin, count = finding.scale, finding.figures.shift_margin, len(finding.every_factor)
     chance = "p < 0.001" if finding.p_value < 0.001 else f"p = {finding.p_value:.3f}"
     bounds = " to ".join(scale.change(finding.shift + s * margin, unit=False) for s in (-1, 1))
     doubt = f"95% interval {bounds}, {chance}" if math.isfinite(margin) else "too few rows to tell"
     judged = "more than noise" if finding.has_moved else "within noise"
-    clear = int(finding.figures.clear.sum())
+    clear = int(finding.figures.every_clear.sum())
     factors = f"Clear factors: {clear:,} of {count:,}." if count else "There are no factors."
     st.markdown(
         literal(
@@ -93,7 +93,7 @@ def unexplained(finding: Finding) -> None:
 
 
 def faithful(space: Workspace) -> None:
-    finding, names = space.explanation, space.names
+    finding, names = space.explanation, space.explanation.names
     ways = (f"{names.p} towards {names.q}", f"{names.q} towards {names.p}")
     backward = st.radio(
         "Reweight",

@@ -121,6 +121,10 @@ class Data:
     def split_on(self) -> tuple[str, ...]:
         return self.rule.columns if self.rule else ()
 
+    def source_of(self, side: int) -> int:
+        """Which of the source's tables a group's rows are from."""
+        return side if self.rule is None else 0
+
     @cached_property
     def shared_columns(self) -> list[str]:
         return [name for name in self.p.columns if name in self.q.columns]

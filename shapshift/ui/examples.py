@@ -2,6 +2,7 @@
 
 import math
 import threading
+from dataclasses import replace
 
 import pandas as pd
 
@@ -30,8 +31,16 @@ def _finish(example: Example) -> Work:
     data = Data.of(Source((), (example.load(),), example=example), example.rule)
     used = {*example.features, example.target, *data.split_on}
     without = tuple(name for name in data.shared_columns if name not in used)
-    recipe = Recipe(example.target, example.model, example.model_leaves, without=without)
+    recipe = Recipe(
+        example.target,
+        example.model,
+        example.model_leaves,
+        without=without,
+        on_p_alone=example.is_judged,
+    )
     options = Options(output=example.output)
+    if example.is_judged:
+        options = replace(options, actual=example.target, metric="bias")
     names = Names(
         example.p_name, example.q_name, example.output_name, example.unit, example.column_names
     )

@@ -3,8 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from shapshift.engine.options import Options, Progress
 from shapshift.models.training import ModelKind, Trained, train_model
+from shapshift.tables.frames import require_columns
 from shapshift.tables.roles import SetAside, screen_columns
 from shapshift.ui.data import Data
 
@@ -16,6 +20,7 @@ class Recipe:
     leaves: int | None = None
     trees: int | None = None
     without: tuple[str, ...] = ()  # columns that the user does not want it to learn from
+    on_p_alone: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +31,11 @@ class Fitted:
     trained: Trained | None = None
     features: tuple[str, ...] = ()
     set_aside: tuple[SetAside, ...] = ()
+    seen: tuple[pd.Index, ...] = ()  # per table of the source: the rows that it was fitted to
+
+    def unseen(self, table: pd.DataFrame, source: int) -> pd.DataFrame:
+        """A model that is judged on the rows that it learnt from looks better than it is."""
+        return table[~table.index.isin(self.seen[source])] if self.seen else table
 
 
 def training_columns(
@@ -44,8 +54,11 @@ def training_columns(
 def train(data: Data, recipe: Recipe, options: Options, progress: Progress) -> Fitted:
     progress(0.0, "Looking for columns to set aside")
     features, set_aside = training_columns(data, recipe, options)
+    sides = [data.p] if recipe.on_p_alone else [data.p, data.q]
+    if recipe.on_p_alone:
+        require_columns(data.p, [recipe.target], "training", "The reference")
     trained = train_model(
-        [data.p, data.q],
+        sides,
         recipe.target,
         features,
         recipe.kind,
@@ -54,4 +67,10 @@ def train(data: Data, recipe: Recipe, options: Options, progress: Progress) -> F
         weights=options.weights,
         progress=progress,
     )
-    return Fitted(trained.estimator, None, recipe, trained, features, set_aside)
+    seen, first = [data.p.index[:0]] * len(data.source.tables), 0
+    for at, side in enumerate(sides):
+        if recipe.target in side.columns:
+            is_seen = np.isin(first + np.arange(len(side)), trained.fitted_rows)
+            first += len(side)
+            seen[data.source_of(at)] = seen[data.source_of(at)].append(side.index[is_seen])
+    return Fitted(trained.estimator, None, recipe, trained, features, set_aside, tuple(seen))

@@ -11,7 +11,7 @@ from shapshift.models.formats import MAX_MODEL_BYTES
 from shapshift.models.loading import load_upload
 from shapshift.ui import changes
 from shapshift.ui.columns import set_aside
-from shapshift.ui.components import change, uploaders
+from shapshift.ui.components import change, literal, uploaders
 from shapshift.ui.data import Data
 from shapshift.ui.fitted import Recipe
 from shapshift.ui.guesses import likely_score, likely_target, outcome_columns
@@ -24,6 +24,7 @@ _KINDS: dict[training.ModelKind, str] = {
     "tree": "Decision tree",
     "network": "Neural network",
 }
+MODEL_FILES = "skops, XGBoost JSON or UBJ, LightGBM text, CatBoost or ONNX"
 _GROWTH = 5  # from a model's file to the model and our reading of it
 
 
@@ -38,7 +39,7 @@ def choice_card(space: Workspace, data: Data) -> None:
         ways[way](space, data)
 
 
-def _outcomes(space: Workspace, data: Data) -> dict[str, int]:
+def outcome_counts(space: Workspace, data: Data) -> dict[str, int]:
     counts = space.memo("outcome columns", lambda: outcome_columns(data))
     if not counts:
         st.info("No column holds numbers or a few labels. Change a type on the Data page.")
@@ -46,7 +47,7 @@ def _outcomes(space: Workspace, data: Data) -> dict[str, int]:
 
 
 def _train(space: Workspace, data: Data) -> None:
-    if not (counts := _outcomes(space, data)):
+    if not (counts := outcome_counts(space, data)):
         return
     recipe = space.work.fitted and space.work.fitted.recipe
     if not recipe or recipe.target not in counts:
@@ -64,7 +65,7 @@ def _train(space: Workspace, data: Data) -> None:
         horizontal=True,
         key=space.key("kind"),
     )
-    with st.expander("Size and columns", type="compact"):
+    with st.expander("Size, rows and columns", type="compact"):
         leaves, trees = _size(space, kind, recipe if kind == recipe.kind else Recipe(target, kind))
         without = st.multiselect(
             "Columns not to learn from",
@@ -72,8 +73,16 @@ def _train(space: Workspace, data: Data) -> None:
             [name for name in recipe.without if name in data.shared_columns],
             key=space.key("without"),
         )
+        on_p_alone = st.checkbox(
+            f"Learn from {literal(space.names.p)} alone",
+            recipe.on_p_alone,
+            help="As a model in production would have, to see whether it has gone stale.",
+            key=space.key("on p alone"),
+        )
     if st.button("Train", type="secondary" if space.has_analysis else "primary"):
-        change(changes.trained_model, Recipe(target, kind, leaves, trees, tuple(without)))
+        change(
+            changes.trained_model, Recipe(target, kind, leaves, trees, tuple(without), on_p_alone)
+        )
 
 
 def _size(space: Workspace, kind: str, recipe: Recipe) -> tuple[int | None, int | None]:
@@ -94,27 +103,32 @@ def _size(space: Workspace, kind: str, recipe: Recipe) -> tuple[int | None, int 
 
 
 def _load(space: Workspace, data: Data) -> None:
-    label = "A model: skops, XGBoost JSON or UBJ, LightGBM text, CatBoost or ONNX"
-    uploaders([label], partial(_take, space), max_upload_size=MAX_MODEL_BYTES // 10**6)
+    uploaders(
+        [f"A model: {MODEL_FILES}"], partial(_take, space), max_upload_size=MAX_MODEL_BYTES // 10**6
+    )
     st.caption("Its inputs are matched to the table's columns by name.")
 
 
 def _take(space: Workspace, files: list[Any], progress: Progress) -> None:
     (file,) = files
-    progress(0.0, "Checking the file")
-    VISITORS.require_room(space, _GROWTH * file.size)
-    model = load_upload(file.getvalue(), file.name)
+    model = loaded_model(space, file, progress)
     space.adopt(changes.other_model(space.work, model, file.name, progress), progress)
 
 
+def loaded_model(space: Workspace, file: Any, progress: Progress) -> Any:
+    progress(0.0, "Checking the file")
+    VISITORS.require_room(space, _GROWTH * file.size)
+    return load_upload(file.getvalue(), file.name)
+
+
 def _use_column(space: Workspace, data: Data) -> None:
-    if not (counts := _outcomes(space, data)):
+    if not (counts := outcome_counts(space, data)):
         return
     columns, model = list(counts), space.model
     present = model if isinstance(model, str) and model in counts else likely_score(counts)
     column = st.selectbox(
-        "Column of predictions", columns, columns.index(present), key=space.key("score")
+        "Column to explain", columns, columns.index(present), key=space.key("score")
     )
-    st.caption("Scores or labels that a model has already given, or any measured outcome.")
+    st.caption("Any outcome or measure, such as revenue or defaults; or a model's scores.")
     if st.button("Use this column", type="secondary" if space.has_analysis else "primary"):
         change(changes.other_model, column, None)

@@ -47,9 +47,14 @@ def model_card(space: Workspace, fitted: Fitted) -> None:
                 metric, score = fitted.trained.metric, f"{fitted.trained.score:.3f}"
                 meaning = f"On the fifth of the rows that it did not see. {_METRIC_HELP[metric]}"
                 st.metric(f"Held-out {metric}", score.replace("-", MINUS), help=meaning)
-            means = (space.names.p, explanation.mean_p), (space.names.q, explanation.mean_q)
+            means = zip(
+                (explanation.names.p, explanation.names.q), explanation.figures.levels, strict=True
+            )
             for name, mean in means:
-                st.metric(f"Mean: {literal(name)}", literal(explanation.scale.level(mean)))
+                st.metric(
+                    f"{'Total' if explanation.is_total else 'Mean'}: {literal(name)}",
+                    literal(explanation.scale.level(mean)),
+                )
         notes = [*(fitted.trained.notes if fitted.trained else ()), model.why_no_trees]
         if any(notes):
             st.caption(" ".join(literal(note) for note in notes if note))
@@ -68,7 +73,7 @@ def model_card(space: Workspace, fitted: Fitted) -> None:
 
 def output_card(space: Workspace) -> None:
     model, options = space.analysis.model, space.options
-    with st.card("The number to explain", icon=":material/target:", height="content"):
+    with st.card("The output", icon=":material/target:", height="content"):
         outputs = output_choices(model)
         present = options.output if options.output in outputs else outputs[0]
         output = present

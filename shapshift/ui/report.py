@@ -14,6 +14,7 @@ from shapshift.models.loading import model_bytes
 from shapshift.report.delimited import factors_csv
 from shapshift.report.repeat import Run, command, python
 from shapshift.report.saved import from_json
+from shapshift.results.phrases import ALL_ROWS
 from shapshift.tables.rules import format_conditions
 from shapshift.ui.components import attempt, literal, show_error
 from shapshift.ui.work import Work
@@ -73,13 +74,14 @@ def _download(file: str, content: Callable[[], Any], mime: str, **look: Any) -> 
 
 def sql(space: Workspace) -> None:
     found = space.explanation
-    nodes = found.ranked[:_MOST_CHOICES].tolist()
+    nodes = [factor.node for factor in found.every_factor[:_MOST_CHOICES]]
     if space.node is not None and space.node not in nodes and found.tree.conditions[space.node]:
         nodes.append(space.node)
 
     def worded(node: int) -> str:
-        where = f", where {found.subgroup(node)}" if found.tree.paths[node] else ""
-        return f"{found.condition(node)}{where} ({found.scale.change(found.factor(node).shown)})"
+        where = "" if found.subgroup(node) == ALL_ROWS else f", where {found.subgroup(node)}"
+        value = found.scale.change(found.any_factor(node).shown)
+        return f"{found.condition(node)}{where} ({value})"
 
     opened = nodes.index(space.node) if space.node in nodes else 0
     node = st.selectbox("Factor", nodes, opened, worded, key=space.key(f"sql {opened}"))
@@ -105,18 +107,23 @@ def run_of(work: Work) -> Run:
     options.pop("split_on", None)
     if not isinstance(work.route.first_split, str | None):
         options["first_split"] = format_conditions([work.route.first_split], source.previews[0])
+    new_score = options.pop("new_model", None)
+    tables = (EXAMPLE_PREFIX + source.example.key,) if source.example else source.files
     is_column = isinstance(fitted.model, str)
     return Run(
-        tables=(EXAMPLE_PREFIX + source.example.key,) if source.example else source.files,
+        tables=tables,
         p_rule=p_rule,
         q_rule=q_rule,
         sheets=sheets if any(sheets) else (),
         types=source.types,
         model=None if is_column else fitted.file or MODEL_FILE,
         score=fitted.model if is_column else None,
+        new_model=work.new_file,
+        new_score=new_score,
+        same_rows=work.same_rows,
         tree=None if work.route.tree is None else SAVED_FILE,
         options=options,
-        names=work.names,
+        names=work.shown_names,
     )
 
 
@@ -125,13 +132,15 @@ def repeat(space: Workspace) -> None:
     shell, script = st.tabs(["Command", "Python"])
     shell.code(command(run), "bash", wrap_lines=True)
     script.code(python(run), "python", wrap_lines=True)
-    files = [name for name in (*run.tables, run.model, run.tree) if name]
+    files = [name for name in (*run.tables, run.model, run.new_model, run.tree) if name]
     needed = ", ".join(dict.fromkeys(n for n in files if not n.startswith(EXAMPLE_PREFIX)))
     with st.container(horizontal=True, vertical_alignment="center"):
         if fitted and fitted.recipe:
             _download(MODEL_FILE, partial(model_bytes, fitted.model), "application/octet-stream")
         if needed:
             st.caption(literal(f"Run it in a folder that holds {needed}."))
+    if space.work.is_held_out:
+        st.caption("These use every row, and so are meant for rows that the model has not seen.")
 
 
 def reopen(space: Workspace) -> None:

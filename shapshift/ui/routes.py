@@ -54,9 +54,9 @@ def source(finding: Finding, route: Route) -> str:
 
 
 def size(finding: Finding) -> str:
-    if finding.tree.is_one_tree:
+    if finding.tree.is_one_tree and not finding.tree.segments:
         return counted(finding.tree.leaf_count, "subgroup")
-    return counted(len(finding.ranked), "factor")
+    return counted(len(finding.every_factor), "factor")
 
 
 def is_in_use(space: Workspace, route: Route) -> bool:

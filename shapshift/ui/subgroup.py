@@ -7,7 +7,7 @@ from shapshift.api.profiling import profile
 from shapshift.charts.bands import band_chart
 from shapshift.charts.factors import NOT_CLEAR, interval
 from shapshift.charts.profile import profile_chart
-from shapshift.results.factors import Factor, Subgroup
+from shapshift.results.factors import AnyFactor, Factor, Segment, Subgroup
 from shapshift.results.finding import Finding
 from shapshift.results.scale import write_shares
 from shapshift.results.story import factor_sentence
@@ -29,10 +29,13 @@ def open_subgroup(node: int) -> None:
 def show_clicked_subgroup(space: Workspace) -> None:
     node = st.session_state.pop(space.key(_CLICKED), None)
     if node is not None:
-        space.node = node
         finding = space.explanation
-        is_factor = finding.tree.conditions[node] is not None
-        title = finding.title(finding.factor(node).grown) if is_factor else finding.subgroup(node)
+        segment = finding.segment(node)
+        space.node = None if segment else node
+        is_factor = segment or finding.tree.conditions[node] is not None
+        title = (
+            finding.title(finding.any_factor(node).grown) if is_factor else finding.subgroup(node)
+        )
         drawer = st.dialog(literal(title), width=620, position="right", on_dismiss="rerun")
         drawer(_drawer)(node, space.revision)
 
@@ -48,6 +51,9 @@ def _drawer(node: int, revision: int) -> None:
     if space.revision != revision:  # Another tab has changed the tree.
         st.rerun()
     finding = space.explanation
+    if segment := finding.segment(node):
+        _segment(space, segment)
+        return
     rows = finding.subgroups[node]
     factor = finding.factor(node).grown if finding.tree.conditions[node] else None
     st.markdown(literal(_factor_text(finding, factor) if factor else _rows_text(finding, rows)))
@@ -70,7 +76,22 @@ def _drawer(node: int, revision: int) -> None:
             open_features(space, node)
 
 
-def _factor_text(finding: Finding, factor: Factor) -> str:
+def _segment(space: Workspace, segment: Segment) -> None:
+    finding, conditions = space.explanation, segment.rows.conditions
+    st.markdown(literal(_factor_text(finding, segment)))
+    st.table(_sizes(finding, segment.rows, None), border="horizontal", hide_index=True)
+    if segment.kind == "behaviour":
+        change = finding.mean_scale.change(segment.change)
+        text = f"Like for like, the mean of these rows differs by {change}."
+        if conditions:
+            text += " Their effect is their share, times what that adds to the wider changes."
+        st.caption(literal(text))
+    if conditions and space.has_analysis:
+        _distribution(space, conditions)
+        _questions(space, conditions[-1].column, may_lead=False)
+
+
+def _factor_text(finding: Finding, factor: AnyFactor) -> str:
     doubt = "" if factor.clear else f", and it {NOT_CLEAR}"
     bounds = f"The 95% interval is {interval(finding, factor)}{doubt}."
     return f"{factor_sentence(finding, factor)} {bounds}"
@@ -80,10 +101,10 @@ def _rows_text(finding: Finding, rows: Subgroup) -> str:
     names, scale = finding.names, finding.scale
     if not all(rows.rows):
         return "Only one group has such rows."
-    before, after = map(scale.level, rows.mean)
+    before, after = map(finding.mean_scale.level, rows.mean)
     left = f", which leaves {scale.change(rows.value)} of the shift unexplained"
     return (
-        f"Here the {finding.output_name} is {before} in {names.p} and {after} in {names.q}"
+        f"Here the {finding.mean_name} is {before} in {names.p} and {after} in {names.q}"
         f"{left if finding.tree.is_leaf[rows.node] else ''}."
     )
 
@@ -110,7 +131,7 @@ def _sizes(finding: Finding, rows: Subgroup, factor: Factor | None) -> dict[str,
         met = [f"{count:,} ({share})" if count else "0" for count, share in counts]
         lines.append(("Of those, meeting the condition", met))
         means = {"Mean where it is met": factor.meeting, "Mean where it is not": factor.rest}
-    lines += [(label, [*map(finding.scale.level, own.mean)]) for label, own in means.items()]
+    lines += [(label, [*map(finding.mean_scale.level, own.mean)]) for label, own in means.items()]
     sides = (f"○ {literal(finding.names.p)}", f"● {literal(finding.names.q)}")
     return {" ": [label for label, _ in lines]} | {
         name: [literal(texts[side]) for _, texts in lines] for side, name in enumerate(sides)
@@ -136,10 +157,10 @@ def _distribution(space: Workspace, conditions: Conditions) -> None:
     st.caption(literal(f"Bars are shares of each group. {shaded}{tails}{drawn}"))
 
 
-def _questions(space: Workspace, column: str) -> None:
+def _questions(space: Workspace, column: str, may_lead: bool = True) -> None:
     first, exclude = pinned(space), space.options.exclude
     with st.container(horizontal=True):
-        is_first = st.button("Split on this column first", icon=":material/push_pin:")
+        is_first = may_lead and st.button("Split on this column first", icon=":material/push_pin:")
         is_out = st.button("Rule this column out", icon=":material/block:")
     if is_first:
         ask(space, column, [name for name in exclude if name != column])

@@ -98,17 +98,18 @@ def _periods(data: Data, column: str, freq: str) -> tuple[dict[int, str], tuple[
 def answer(space: Workspace, data: Data, question: Question) -> Timeline:
     def compute() -> Timeline:
         asked = {f.name: getattr(space.options, f.name) for f in fields(space.options)}
+        asked["match_dates"] = False  # Whole periods are compared.
         if question.same_tree:
             asked["tree"] = space.explanation.tree
         else:
             asked |= {f.name: getattr(space.route, f.name) for f in fields(space.route)}
         when = question.column, question.freq, question.reference
         with progress_bar() as progress:
-            return timeline(space.model, data.whole, *when, progress=progress, **asked)
+            return timeline(space.model, space.work.every_row, *when, progress=progress, **asked)
 
     key = ("timeline", question, space.route)
     return space.memo(
-        (*key, repr(space.names)), lambda: space.memo(key, compute).named(space.names)
+        (*key, repr(space.names)), lambda: space.memo(key, compute).named(space.work.shown_names)
     )
 
 

@@ -80,11 +80,8 @@ def _grown(contrast: Contrast, share: Share) -> Share:
 
 
 def _conditions(binned: Binned, share: Share) -> tuple[tuple[Condition, ...], Condition]:
-    def condition(split: Split) -> Condition:
-        return binned.condition(split) if split.holds else binned.condition(split).negated()
-
     contexts = sorted(share.contexts, key=lambda split: split.key)
-    return tuple(map(condition, contexts)), condition(share.test)
+    return tuple(map(binned.branch, contexts)), binned.branch(share.test)
 
 
 def _bands(binned: Binned, banded: Banded) -> Bands:

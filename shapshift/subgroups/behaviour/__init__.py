@@ -1,0 +1,1 @@
+"""Where the output changed for rows that are alike."""
