@@ -4,13 +4,13 @@ BIN := .venv/bin
 
 .PHONY: run test test-browser lint
 
-run: .venv/installed-app .venv/kernels
+run: .venv/installed-app
 	$(BIN)/streamlit run app.py
 
-test: .venv/installed-dev .venv/kernels
+test: .venv/installed-dev
 	$(BIN)/python -m pytest -n auto --dist loadfile
 
-test-browser: .venv/installed-dev .venv/kernels
+test-browser: .venv/installed-dev
 	command -v chromium || $(BIN)/playwright install chromium
 	$(BIN)/python -m pytest -m browser
 
@@ -31,9 +31,4 @@ $(BIN)/uv:
 
 .venv/installed-dev: pyproject.toml | $(BIN)/uv
 	$(BIN)/uv pip install --compile-bytecode --python $(BIN)/python -e ".[dev]"
-	touch $@
-
-# numba recompiles a kernel when its own file changes, but not when a kernel that it calls does.
-.venv/kernels: $(shell grep -rl '^@kernel' shapshift --include='*.py') | $(BIN)/uv
-	find shapshift -name '*.nb[ci]' -delete
 	touch $@

@@ -1,9 +1,14 @@
 """How kernels are compiled and spread over the cores."""
 
+import hashlib
 import os
+import re
+import sys
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
@@ -19,6 +24,7 @@ intrinsic: Any = extending.intrinsic  # Callers omit the typing context, which m
 
 _POOL_NAME = "shapshift-kernel"
 _pool: ThreadPoolExecutor
+_IMPORT = re.compile(r"^from ([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
 def _start_pool() -> None:
@@ -38,10 +44,31 @@ def kernel(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     server does; kernels are spread by `in_parallel` instead.
     """
     options = {"nogil": True, "error_model": "numpy", **options}
+    # numba names its cache after the function, and watches only the function's own file. Yet the
+    # machine code also holds the kernels and constants that it imports.
+    function.__qualname__ += f"_{_sources_digest(function.__module__)}"
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # Neither the package nor the home folder is writable.
         return numba.njit(**options)(function)
+
+
+@cache
+def _sources_digest(module: str) -> str:
+    """Of a module's source, and of all that it imports from its own package, however indirectly."""
+    package = module.partition(".")[0]
+    root = Path(sys.modules[package].__path__[0]).parent
+    sources: dict[str, str] = {}
+    waiting = [module]
+    while waiting:
+        name = waiting.pop()
+        path = root / f"{name.replace('.', '/')}.py"
+        if name not in sources and path.is_file():
+            sources[name] = path.read_text("utf-8")
+            for origin, imported in _IMPORT.findall(sources[name]):
+                if origin.partition(".")[0] == package:
+                    waiting += [origin, *(f"{origin}.{x}" for x in re.findall(r"\w+", imported))]
+    return hashlib.sha256("".join(sources.values()).encode()).hexdigest()[:12]
 
 
 def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
