@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
@@ -40,13 +40,21 @@ class NativeTrees(Protocol):
         """
 
 
+class Head(NamedTuple):
+    """One class of one of a classifier's targets."""
+
+    output: int
+    label: Label
+    key: Label  # the output alone if it has two classes; else such as "1=high"
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
     """A model matched to the user's columns."""
 
     name: str  # for people: "XGBoost classifier, 100 trees"
     inputs: tuple[str, ...] | None  # None if unknown, as for a function or a column of scores
-    classes: tuple[Label, ...] | None  # None unless it is a classifier
+    classes: tuple[Label, ...] | None  # None unless it is a classifier of one target
     predict: Callable[[pd.DataFrame], np.ndarray]  # (rows, outputs): values or probabilities
     trees: NativeTrees | None = None
     score_column: str | None = None
@@ -54,5 +62,14 @@ class Model:
     outputs: tuple[str, ...] = ("value",)  # what can be explained, the default first
     width: int = 1  # the number of columns that `predict` returns
     margin: Callable[[pd.DataFrame], np.ndarray] | None = None  # (rows, outputs), before the link
-    label: Callable[[pd.DataFrame], np.ndarray] | None = None  # a position in `classes`, or NaN
+    # A position in `classes`, or NaN; with `heads`, a column of 0 and 1 for each.
+    label: Callable[[pd.DataFrame], np.ndarray] | None = None
     target: str | None = None  # the column that it predicts, if it was trained here
+    heads: tuple[Head, ...] = ()  # the columns of `predict`, if it classifies several targets
+    is_own_margin: bool = True  # whether, lacking `margin`, its value has no link function
+    notes: tuple[str, ...] = ()  # sentences for the summary, on how the tables were fitted to it
+
+    @property
+    def choices(self) -> tuple[Label, ...]:
+        """What `classes=` calls each column of `predict`."""
+        return self.classes or tuple(head.key for head in self.heads) or tuple(range(self.width))

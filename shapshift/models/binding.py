@@ -10,17 +10,17 @@ import pandas as pd
 
 from shapshift.errors import ShapShiftError
 from shapshift.models.base import Model
+from shapshift.models.estimators import TARGET_ATTRIBUTE as TARGET_ATTRIBUTE
 from shapshift.models.estimators import Estimator
 from shapshift.models.features import Feature
 from shapshift.models.functions import bind_column, bind_function
-from shapshift.models.inputs import find_inputs
+from shapshift.models.inputs import find_inputs, numbered_headers
 from shapshift.models.native import Trees
-from shapshift.models.readers.base import Unreadable
+from shapshift.models.notes import gap_notes, order_note, unseen_notes
+from shapshift.models.readers.base import Unreadable, reading_privately
 from shapshift.tables.columns import Kind
 from shapshift.tables.frames import require_columns
 
-# Set on a model trained here: the target's name, and the label that each class stands for.
-TARGET_ATTRIBUTE = "shapshift_target_"
 _SAMPLE_ROWS = 200  # of each table
 
 
@@ -53,6 +53,18 @@ def expected_kinds(model: Any) -> dict[str, Kind]:
     return {source.name: source.kind for source in inputs if source.is_needed and source.kind}
 
 
+def unnamed_width(model: Any, headers: Sequence[str]) -> int | None:
+    """How many columns a model takes, if only their order can tell which they are."""
+    if isinstance(model, str | Model) or _is_function(model):
+        return None
+    return _unnamed_width(Estimator(model), headers)
+
+
+def _unnamed_width(estimator: Estimator, headers: Sequence[str]) -> int | None:
+    width = estimator.width
+    return None if estimator.names or not width or numbered_headers(width, headers) else width
+
+
 def _is_function(model: Any) -> bool:
     return callable(model) and not hasattr(model, "predict")
 
@@ -64,7 +76,6 @@ def _sample(table: pd.DataFrame) -> pd.DataFrame:
 
 def _bind_estimator(fitted: Any, tables: Sequence[pd.DataFrame]) -> Model:
     estimator = Estimator(fitted)
-    reader = estimator.reader
     inputs = find_inputs(estimator.names, estimator.width, tables) if estimator.width else []
     features: list[Feature] | Unreadable = Unreadable("the model does not record its columns")
     try:
@@ -75,12 +86,20 @@ def _bind_estimator(fitted: Any, tables: Sequence[pd.DataFrame]) -> Model:
     for table in tables:
         require_columns(table, headers, "the model", "The table")
 
+    notes = _notes(estimator, tables)
+
     samples = [_sample(table) for table in tables]
     # One call for both samples, since a forest's overhead is per call.
     is_alike = all(sample.dtypes.equals(samples[0].dtypes) for sample in samples)
     samples = [pd.concat(samples, ignore_index=True)] if is_alike else samples
+    estimator.study(samples[0])
     expected = np.concatenate([estimator.predict(sample) for sample in samples])
-    target = getattr(fitted, TARGET_ATTRIBUTE, {})
+    reader, target = estimator.scorer, estimator.target
+    if reader.heads and len(reader.heads) != expected.shape[1]:
+        raise ShapShiftError(
+            "The model classifies several targets, and gives no probability for each class. Pass a "
+            "function of the table that returns the prediction for one of them."
+        )
     model = Model(
         name=reader.name,
         inputs=headers or None,
@@ -89,17 +108,35 @@ def _bind_estimator(fitted: Any, tables: Sequence[pd.DataFrame]) -> Model:
         outputs=reader.outputs,
         width=expected.shape[1],
         margin=estimator.margin if "margin" in reader.outputs else None,
-        label=estimator.label if reader.classes else None,
+        label=estimator.label if reader.classes or reader.heads else None,
         target=target.get("name"),
+        heads=reader.heads,
+        is_own_margin=reader.is_own_margin,
+        notes=notes,
     )
     try:
-        model = replace(model, trees=_checked_trees(estimator, features, samples, expected))
-    except Unreadable as reason:
-        why = f"The model's own trees are not used, because {reason}."
+        with reading_privately():
+            model = replace(model, trees=_checked_trees(estimator, features, samples, expected))
+    except (Unreadable, ShapShiftError) as reason:  # The library has predicted, so it can.
+        cause = reason if isinstance(reason, Unreadable) else "they do not fit together"
+        why = f"The model's own trees are not used, because {cause}."
         model = replace(model, why_no_trees=why)
     for source in inputs:
         source.columns = []  # The model must not keep the tables alive, nor carry them to workers.
     return model
+
+
+def _notes(estimator: Estimator, tables: Sequence[pd.DataFrame]) -> tuple[str, ...]:
+    followed = [source.vocabulary for source in estimator.inputs if source.vocabulary]
+    likely = estimator.find_encoders(tables)
+    # An encoder with labels that the table lacks may be behind a step that renames them.
+    unchanged = [own for own in likely if own.is_all_found]
+    headers = list(tables[0].columns)
+    return (
+        *([order_note(headers)] if _unnamed_width(estimator, headers) else []),
+        *unseen_notes(followed + unchanged, tables, drops_rare=bool(estimator.target)),
+        *gap_notes(followed + likely, tables),
+    )
 
 
 def _checked_trees(
@@ -113,7 +150,9 @@ def _checked_trees(
         return None
     if isinstance(features, Unreadable):
         raise features
-    if estimator.decider is not None:
+    if estimator.scorer is not estimator.reader:
+        raise Unreadable("its class changes how they predict")
+    if estimator.labeller is not estimator.reader:
         reading = replace(reading, winner=None)
     trees = Trees(reading, features, estimator.transform)
     router = trees.router

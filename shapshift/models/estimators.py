@@ -2,21 +2,34 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from shapshift.errors import ShapShiftError
+from shapshift.models.encoders import likely_vocabularies
 from shapshift.models.features import Feature
 from shapshift.models.functions import Scores, answer_of, as_columns
-from shapshift.models.inputs import Input, match_names, missing_refused
+from shapshift.models.inputs import Input, WithColumns, match_names
+from shapshift.models.parts import overridden
 from shapshift.models.pipelines import HUGE, Block, Untraceable, mark_needed, trace
 from shapshift.models.readers import reader_for
-from shapshift.models.readers.base import Unreadable, is_a, recorded_columns
+from shapshift.models.readers.base import (
+    Reader,
+    Unreadable,
+    is_a,
+    reading_privately,
+    recorded_columns,
+)
+from shapshift.models.versions import SAVED_ATTRIBUTE, advice_after
+from shapshift.models.vocabulary import Vocabulary, missing_refused
 from shapshift.tables.columns import positions_in
 from shapshift.tables.frames import as_frame, require_columns
 
+# Set on a model trained here: the target's name, and the label that each class stands for.
+TARGET_ATTRIBUTE = "shapshift_target_"
 _SEARCH = "sklearn.model_selection._search", "BaseSearchCV"
 _THRESHOLD = "sklearn.model_selection", "FixedThresholdClassifier", "TunedThresholdClassifierCV"
 
@@ -24,17 +37,33 @@ _THRESHOLD = "sklearn.model_selection", "FixedThresholdClassifier", "TunedThresh
 class Estimator:
     def __init__(self, model: Any) -> None:
         self.steps: list[Any] = []
-        self.decider = None  # the whole model, if it has a threshold of its own for labels
-        last = model
-        while (inner := self._unwrapped(last)) is not None:
-            self.decider = model if is_a(last, *_THRESHOLD) else self.decider
-            last = inner
-        _require_fitted(last)
-        self.reader = reader_for(last)
-        self.names, self.width = self.reader.names, self.reader.width
+        given = model.columns if isinstance(model, WithColumns) else None
+        model = model.model if isinstance(model, WithColumns) else model
+        self.target = getattr(model, TARGET_ATTRIBUTE, {})
+        self._saved = getattr(model, SAVED_ATTRIBUTE, None)
+        self._reads_any_column = bool(overridden(model))
+        layers = [model]
+        while (inner := self._unwrapped(layers[-1])) is not None:
+            layers.append(inner)
+        _require_fitted(layers[-1])
+        self.reader = reader_for(layers[-1])
+        names, self.width = self.reader.names, self.reader.width
         if self.steps:
-            self.names, self.width = recorded_columns(self.steps[0])
+            names, self.width = recorded_columns(self.steps[0])
+        self._takes_array = names is None
+        self.names = names if given is None else _given_names(given, names, self.width)
+        self.width = len(self.names) if self.names else self.width
         self.inputs: list[Input] = []
+        self._likely: list[Vocabulary] = []
+
+        # Who answers: the last step's reader, or the whole model where it has ways of its own.
+        self.scorer = self.labeller = self.reader
+        changed = {name for layer in layers for name in overridden(layer)}
+        if changed or any(is_a(layer, *_THRESHOLD) for layer in layers):
+            self.labeller = whole = Reader(model)
+            is_label_only = changed <= {"predict"} and "probability" in whole.outputs
+            if changed and not (is_label_only and whole.classes == self.reader.classes):
+                self.scorer, whole.is_own_margin = whole, "margin" not in self.reader.outputs
 
     def _unwrapped(self, model: Any) -> Any:
         if is_a(model, "sklearn.pipeline", "Pipeline"):
@@ -56,7 +85,20 @@ class Estimator:
     def follow(self, inputs: list[Input]) -> list[Feature]:
         """Learn what the model needs of each input, and return what its trees split on."""
         self.inputs = inputs
-        return self._follow(Block([Feature(source, dtype=source.dtype) for source in inputs]))
+        if self._reads_any_column:
+            mark_needed([Feature(source) for source in inputs if source.columns])
+        with reading_privately():
+            return self._follow(Block([Feature(source, dtype=source.dtype) for source in inputs]))
+
+    def find_encoders(self, tables: Sequence[pd.DataFrame]) -> list[Vocabulary]:
+        """For the columns that could not be followed to theirs."""
+        headers = [x.header for x in self.inputs if x.is_needed and x.takes == "anything"]
+        headers = headers if self.inputs else list(tables[0].columns)
+        sources = [Input(x, x, [table[x] for table in tables if x in table]) for x in headers]
+        self._likely = likely_vocabularies([self.steps, self.reader.estimator], sources)
+        for source in sources:
+            source.columns = []
+        return self._likely
 
     def _follow(self, block: Block) -> list[Feature]:
         try:
@@ -73,36 +115,43 @@ class Estimator:
             mark_needed(block.features)
         return self.reader.trace(block)
 
+    def study(self, sample: pd.DataFrame) -> None:
+        self.scorer.study(partial(self._ask, self.scorer, sample))
+
     def predict(self, table: pd.DataFrame) -> np.ndarray:
-        return as_columns(self._ask(self.reader.predict, table))
+        return as_columns(self._ask(self.scorer, table, self.scorer.predict))
 
     def margin(self, table: pd.DataFrame) -> np.ndarray:
-        return as_columns(self._ask(self.reader.margin, table))
+        return as_columns(self._ask(self.scorer, table, self.scorer.margin))
 
     def label(self, table: pd.DataFrame) -> np.ndarray:
-        if self.decider is None:
-            labels = self._ask(self.reader.label, table)
-        else:
-            labels = self._ask(self.decider.predict, table, is_whole=True)
-        return positions_in(labels, self.reader.classes or ())
+        labels = self._ask(self.labeller, table, self.labeller.label)
+        if self.scorer.heads:
+            return as_columns(labels)
+        return positions_in(labels, self.scorer.classes or ())
 
     def transform(self, table: pd.DataFrame) -> np.ndarray:
         """What the last step is given, as numbers."""
-        return as_columns(self._ask(self.reader.as_matrix, table))
+        return as_columns(self._ask(self.reader, table, self.reader.as_matrix, as_given=False))
 
     def _ask(
-        self, method: Callable[[Any], Any], table: pd.DataFrame, is_whole: bool = False
+        self, who: Reader, table: pd.DataFrame, method: Callable[[Any], Any], as_given: bool = True
     ) -> Scores:
         def run(frame: pd.DataFrame) -> Any:
-            rows = frame.copy(deep=False) if self.names or not self.inputs else _as_array(frame)
+            rows = _as_array(frame) if self._takes_array and self.inputs else frame
             with np.errstate(over="ignore", invalid="ignore"):
-                if is_whole:
+                if who is not self.reader:
                     return method(rows)
                 for step in self.steps:
                     rows = step.transform(self._arranged(rows, recorded_columns(step)[0]))
                 return method(self._arranged(rows, self.reader.names))
 
-        frame = self._typed(table) if self.inputs else table
+        frame = self._typed(table)
+        # Our coding of the labels must not vouch for itself, so the library gets the user's own
+        # where it can match them. It may refuse an unseen one, which our coding finds a place for.
+        if as_given and (own := self._own_categoricals(table)):
+            with suppress(ShapShiftError):
+                return answer_of(run, pd.DataFrame({**frame, **own}), len(frame), "The model")
         try:
             return answer_of(run, frame, len(frame), "The model")
         except ShapShiftError as error:
@@ -112,12 +161,22 @@ class Estimator:
                 for header in table.select_dtypes("floating"):
                     capped[header] = table[header].clip(-HUGE, HUGE)
                 if not capped.equals(table):
-                    return self._ask(method, capped, is_whole)
+                    return self._ask(who, capped, method, as_given)
             if "contains NaN" in str(error):
                 for source in self.inputs:
                     if source.is_needed and not source.is_filled and table[source.header].hasnans:
                         raise missing_refused(source.header) from error
+            if advice := advice_after(error.__cause__, self._saved):
+                raise advice from error
             raise
+
+    def _own_categoricals(self, table: pd.DataFrame) -> dict[str, Any]:
+        sources = [source for source in self.inputs if source.takes == "categorical"]
+        if all(
+            x.is_matched_by_library and x.vocabulary and x.vocabulary.is_verbatim for x in sources
+        ):
+            return {x.name: table[x.header].astype("category").array for x in sources}
+        return {}
 
     def _arranged(self, rows: Any, names: list[str] | None) -> Any:
         """A first step that records no columns hands on all of the table's, in any order."""
@@ -129,8 +188,25 @@ class Estimator:
         return rows[headers].set_axis(names, axis=1)
 
     def _typed(self, table: pd.DataFrame) -> pd.DataFrame:
+        table = table.copy(deep=False)
+        for header, gaps in ((x.header, x.found_gaps) for x in self._likely):
+            if gaps and header in table:
+                table[header] = table[header].mask(table[header].isin(gaps))
+        if not self.inputs:
+            return table
         columns = {source.name: source.for_library(table) for source in self.inputs}
         return pd.DataFrame(columns, copy=False)
+
+
+def _given_names(given: Sequence[str], recorded: list[str] | None, width: int | None) -> list[str]:
+    if recorded is not None:
+        raise ShapShiftError("The model records its columns' names. Leave out the list of them.")
+    if len(set(given)) != len(given) or len(given) != (width or len(given)):
+        raise ShapShiftError(
+            f"The model takes {width or len(given):,} columns, and {len(set(given)):,} different "
+            "ones are listed. List each of them once, in the order of training."
+        )
+    return list(given)
 
 
 def _as_array(frame: pd.DataFrame) -> Any:

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from shapshift.models.inputs import Input, Vocabulary
+from shapshift.models.inputs import Input
+from shapshift.models.vocabulary import Vocabulary
 
 Step = Callable[[np.ndarray], np.ndarray]
 

@@ -5,7 +5,6 @@ import json
 import re
 import zipfile
 from collections.abc import Callable
-from importlib import import_module
 from typing import Any
 
 from shapshift.errors import ShapShiftError
@@ -13,6 +12,7 @@ from shapshift.models.functions import first_line
 from shapshift.models.readers.base import optional_library
 from shapshift.models.readers.onnx import check_graph
 from shapshift.models.readers.xgboost import MISSING_ATTRIBUTE
+from shapshift.models.versions import other_version, refuse_newer, remember, saved_versions
 
 MAX_MODEL_BYTES = 500_000_000  # of a file, and again of what it unpacks to
 
@@ -37,6 +37,7 @@ _TRUSTED = frozenset(
         "sklearn.calibration._CalibratedClassifier",
         "sklearn.calibration._SigmoidCalibration",
         "sklearn.calibration._TemperatureScaling",
+        "sklearn.compose._column_transformer._RemainderColsList",
         "sklearn.compose._column_transformer.make_column_selector",
         "sklearn.ensemble._hist_gradient_boosting.binning._BinMapper",
         "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
@@ -89,13 +90,21 @@ def damaged(name: str, cause: str) -> ShapShiftError:
 def parse(data: bytes, name: str, missing: float | None = None) -> Any:
     """The model in a file of a known format other than pickle. A damaged one may crash this."""
     kind = format_of(data[:4096])
+    if kind == "skops":
+        _check_archive(data, name)
+    saved = saved_versions(data)
+    refuse_newer(name, saved)
     try:
         model = _PARSERS[kind](data, name)
     except ShapShiftError:
         raise
     except Exception as error:
         cause = re.sub(r"\[[\d:]+\] \S+ ", "", first_line(error))  # XGBoost's time and source line
-        raise damaged(name, cause) from error
+        # XGBoost's own formats are meant to outlast its versions.
+        mismatch = other_version(name, saved) if kind == "skops" else None
+        raise mismatch or damaged(name, cause) from error
+    if kind == "skops":
+        remember(model, name, saved)
     if missing is not None and kind == "xgboost":
         if hasattr(model, "set_attr"):
             model.set_attr(**{MISSING_ATTRIBUTE: repr(float(missing))})
@@ -104,13 +113,20 @@ def parse(data: bytes, name: str, missing: float | None = None) -> Any:
     return model
 
 
+def _check_archive(data: bytes, name: str) -> None:
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            members = archive.infolist()
+    except Exception as error:
+        raise damaged(name, first_line(error)) from error
+    check_size(sum(member.file_size for member in members), name)
+    if not any(member.filename == "schema.json" for member in members):
+        raise damaged(name, "it is a zip archive, but not one that skops wrote")
+
+
 def _skops(data: bytes, name: str) -> Any:
     import skops.io
 
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        check_size(sum(member.file_size for member in archive.infolist()), name)
-        if "schema.json" not in archive.namelist():
-            raise damaged(name, "it is a zip archive, but not one that skops wrote")
     needed = skops.io.get_untrusted_types(data=data)
     for kind in needed:
         if kind not in _TRUSTED and not _TRUSTED_SET_UP.fullmatch(kind):
@@ -118,13 +134,13 @@ def _skops(data: bytes, name: str) -> Any:
                 f"'{name}' contains {kind[:200]}, which is not known to be safe. If you trust the "
                 "model, save it with joblib and open it with: shapshift app --model FILE"
             )
-        if kind.startswith("lightgbm."):
-            optional_library("lightgbm")
+        if kind.startswith(("lightgbm.", "xgboost.")):
+            optional_library(kind.partition(".")[0])
     return skops.io.loads(data, trusted=needed)
 
 
 def _xgboost(data: bytes, name: str) -> Any:
-    xgboost = import_module("xgboost")
+    xgboost = optional_library("xgboost")
     content = bytearray(data.lstrip())
     booster = xgboost.Booster(model_file=content)
     # A wrapper's file must load as a wrapper, which stops at its best iteration.
@@ -132,6 +148,7 @@ def _xgboost(data: bytes, name: str) -> Any:
     if role not in ("classifier", "regressor"):
         return booster
     wrapper = xgboost.XGBClassifier() if role == "classifier" else xgboost.XGBRegressor()
+    wrapper._estimator_type = role  # Older XGBoost expects this of scikit-learn, which dropped it.
     wrapper.load_model(content)
     return wrapper
 

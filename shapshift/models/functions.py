@@ -9,8 +9,10 @@ import pandas as pd
 from pandas.api.types import infer_dtype
 
 from shapshift.errors import ShapShiftError
+from shapshift.models.alignment import in_row_order
 from shapshift.models.base import Model
-from shapshift.models.inputs import labels_in, loose_label
+from shapshift.models.inputs import labels_in
+from shapshift.models.vocabulary import loose_label
 from shapshift.tables.columns import as_numbers, kind_of, positions_in
 from shapshift.tables.frames import require_columns
 
@@ -32,8 +34,7 @@ def bind_function(
     tables: Sequence[pd.DataFrame],
 ) -> Model:
     def run(table: pd.DataFrame) -> Any:
-        # A shallow copy is enough to keep the function from altering the user's table.
-        return answer_of(function, table.copy(deep=False), len(table), name)
+        return answer_of(function, table, len(table), name)
 
     first = run(sample)
     if isinstance(first, pd.Series):
@@ -57,7 +58,8 @@ def bind_function(
 def answer_of(function: Callable[[Any], Any], argument: Any, rows: int, who: str) -> Scores:
     """Call code that is not ours, and check that it answers for each row."""
     try:
-        answer = function(argument)
+        is_table = isinstance(argument, pd.DataFrame)
+        answer = in_row_order(function, argument, who) if is_table else function(argument)
         if not isinstance(answer, pd.Series | pd.api.extensions.ExtensionArray):
             answer = np.asarray(answer)
         if answer.ndim == 2 and answer.shape[1] > 1:

@@ -1,7 +1,7 @@
 """A model's input columns: found in the user's table, and typed as they were in training."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
@@ -10,7 +10,16 @@ import numpy as np
 import pandas as pd
 
 from shapshift.errors import ShapShiftError
-from shapshift.tables.columns import Kind, Label, as_categories, as_label, as_numbers, kind_of
+from shapshift.models.vocabulary import Vocabulary, loose_label
+from shapshift.tables.columns import Kind, Label, as_categories, as_numbers, kind_of
+
+
+@dataclass(frozen=True, eq=False)
+class WithColumns:
+    """A model that records no column names, and the table's columns that it takes, in order."""
+
+    model: Any
+    columns: tuple[str, ...]
 
 
 @dataclass(eq=False)
@@ -23,7 +32,8 @@ class Input:
     is_needed: bool = False
     is_filled: bool = False  # whether an imputer or encoder deals with its missing values
     takes: Literal["anything", "numbers", "dates", "labels", "categorical", "text"] = "anything"
-    vocabulary: "Vocabulary | None" = None
+    vocabulary: Vocabulary | None = None
+    is_matched_by_library: bool = False  # whether it finds a categorical's codes by their labels
     dtype: np.dtype = field(init=False)  # in which the library gets it as numbers
 
     def __post_init__(self) -> None:
@@ -37,6 +47,11 @@ class Input:
     @cached_property
     def found(self) -> list[Label]:
         return labels_in(self.columns)
+
+    @property
+    def gaps(self) -> frozenset[str]:
+        """The text that the model learned as a missing value."""
+        return self.vocabulary.gaps if self.vocabulary else frozenset()
 
     @property
     def kind(self) -> Kind | None:
@@ -78,107 +93,6 @@ class Input:
         return column.reset_index(drop=True)
 
 
-class Vocabulary:
-    """The labels that a model knows in one column, matched to the table's spelling of them.
-
-    A row's slot is its label's position in `known`; then come one slot for the labels unseen in
-    training, and a last one for missing values.
-    """
-
-    def __init__(
-        self,
-        source: Input,
-        known: Sequence[Any],
-        *,
-        blank: Any = np.nan,
-        unseen_as: Callable[[Label], int] | None = None,
-    ) -> None:
-        self.header, self.originals, self.blank = source.header, list(known), blank
-        self.known = [as_label(value) for value in known]
-        self.unseen, self.missing = len(known), len(known) + 1
-        self.refuses_unseen = self.refuses_missing = False
-        self._unseen_as = unseen_as
-        self._exact = {label: slot for slot, label in enumerate(self.known)}
-        self._is_text = any(isinstance(label, str) for label in self.known)
-        # The table's labels first, so that conditions spell a label as the table does.
-        self.slots = {label: self._slot(label) for label in (source.found if self.known else ())}
-        met = {self._match(label) for label in self.slots}
-        self.slots |= {label: slot for slot, label in enumerate(self.known) if slot not in met}
-
-    @cached_property
-    def _loose(self) -> dict[Label, int]:
-        return {loose_label(label): slot for slot, label in enumerate(self.known)}
-
-    def _match(self, label: Label) -> int | None:
-        # Only across types: to a model trained on text, "03" is not "3".
-        if label in self._exact or (isinstance(label, str) and self._is_text):
-            return self._exact.get(label)
-        return self._loose.get(loose_label(label))
-
-    def _slot(self, label: Label) -> int:
-        slot = self._match(label)
-        if slot is None:
-            return self._unseen_as(label) if self._unseen_as else self.unseen
-        return slot
-
-    def locate(self, column: pd.Series) -> tuple[np.ndarray, np.ndarray, list[Label]]:
-        """A code per row (-1 if missing), each code's slot (missing last), and its label."""
-        if not self.known and not self.refuses_unseen:
-            return -column.isna().to_numpy(np.intp), np.array([self.unseen, self.missing]), [""]
-        codes, labels = as_categories(column)
-        slots = np.array(
-            [self.slots[x] if x in self.slots else self._slot(x) for x in labels] + [self.missing]
-        )
-        if self.refuses_missing and (codes < 0).any():
-            raise missing_refused(self.header)
-        if self.refuses_unseen and (slots == self.unseen).any():
-            for code in codes[slots[codes] == self.unseen][:1]:
-                raise ShapShiftError(
-                    f"Column '{self.header}' has the label '{labels[code]}', which the model's "
-                    "encoder never saw and refuses. Set its handle_unknown option, or leave out "
-                    "those rows."
-                )
-        return codes, slots, labels
-
-    def as_categorical(self, column: pd.Series) -> pd.Categorical:
-        codes, slots, _ = self.locate(column)
-        known = np.where(slots < self.unseen, slots, -1)
-        return pd.Categorical.from_codes(known[codes], pd.Index(self.originals))
-
-    def respelled(self, column: pd.Series) -> pd.Series:
-        """The column with each label as it was written in training."""
-        codes, slots, labels = self.locate(column)
-        values = [
-            self.originals[slot] if slot < self.unseen else self._in_kind(label)
-            for slot, label in zip(slots, labels, strict=False)
-        ]
-        if (codes < 0).any():
-            values.append(self.blank)
-        is_object = self._is_text or self.blank is None
-        spelled = np.array(values, object if is_object else None)
-        return pd.Series(spelled[codes], dtype=spelled.dtype, copy=False)
-
-    def _in_kind(self, label: Label) -> Label:
-        if self._is_text:
-            return str(label)
-        number = loose_label(label)
-        return self.stranger if isinstance(number, str) else number
-
-    @property
-    def stranger(self) -> Label:
-        """A label that the model does not know."""
-        if self._is_text:
-            return max(map(str, self.known), key=len) + "?"
-        return 2 * max((abs(float(label)) for label in self.known), default=0) + 2
-
-
-def missing_refused(header: str) -> ShapShiftError:
-    return ShapShiftError(
-        f"Column '{header}' has missing values, which this model cannot score. Fill them in, "
-        "leave out those rows, or put an imputer in front of the model."
-    )
-
-
 def labels_in(columns: Sequence[pd.Series]) -> list[Label]:
     distinct = (column.unique() if column.dtype == "str" else column for column in columns)
     return list(dict.fromkeys(x for c in distinct for x in as_categories(pd.Series(c))[1]))
@@ -188,16 +102,6 @@ def holds_text(source: Input) -> bool:
     return any(kind_of(column) == "category" for column in source.columns) and any(
         isinstance(loose_label(label), str) for label in source.found
     )
-
-
-def loose_label(label: Label) -> Label:
-    """One form for 3, 3.0 and "3", and for True and "true"."""
-    if not isinstance(label, str):
-        return label
-    try:
-        return as_label(float(label))
-    except ValueError:
-        return {"true": True, "false": False}.get(label.strip().casefold(), label)
 
 
 def find_inputs(
@@ -245,15 +149,22 @@ def _letters_only(header: str) -> str:
     return re.sub(r"\W", "_", header.strip().casefold())
 
 
-def _by_position(width: int, headers: list[str]) -> list[str]:
+def numbered_headers(width: int, headers: Sequence[str]) -> list[str] | None:
+    """The headers, if the table names its columns by their place in a model."""
     for prefix in ("x", "", "f", "Column_"):
         numbered = [f"{prefix}{index}" for index in range(width)]
         if set(numbered) <= set(headers) and f"{prefix}{width}" not in headers:
             return numbered
+    return None
+
+
+def _by_position(width: int, headers: list[str]) -> list[str]:
+    if numbered := numbered_headers(width, headers):
+        return numbered
     if len(headers) != width:
         raise ShapShiftError(
             f"The model was trained on {width} columns without names, and the table has "
-            f"{len(headers)}. Keep only the model's columns, in its order, or name them x0, x1 "
-            "and so on."
+            f"{len(headers)}. Keep only the model's columns, in its order, or list them with "
+            "load_model's columns or --model-columns."
         )
     return headers

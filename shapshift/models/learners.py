@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from shapshift.models.readers.base import optional_library
 from shapshift.trees.jit import THREADS
 
 _THREADS = int(np.clip(THREADS - 1, 1, 8))  # A core stays free for other visitors.
@@ -56,6 +57,7 @@ def _forest(job: Job) -> Any:
 
 
 def _xgboost(job: Job) -> Any:
+    optional_library("xgboost")
     from xgboost import XGBClassifier, XGBRegressor
     from xgboost.callback import TrainingCallback
 

@@ -5,12 +5,13 @@ Native parsers can crash or hang on a damaged file, so a process of its own open
 
 import io
 import os
+import re
 import subprocess
 import sys
 import zipfile
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,9 @@ from shapshift.errors import ShapShiftError
 from shapshift.models.formats import MAX_MODEL_BYTES as MAX_MODEL_BYTES
 from shapshift.models.formats import check_size, damaged, format_of, parse
 from shapshift.models.functions import first_line
+from shapshift.models.inputs import WithColumns
+from shapshift.models.readers.base import optional_library
+from shapshift.models.versions import other_version, refuse_newer, remember, saved_versions
 
 REFUSED = 3  # the trial's exit code when it has printed a reason
 
@@ -40,11 +44,20 @@ class PickleRefused(ShapShiftError):
         super().__init__(f"{self.reason} {self.command}")
 
 
-def load_model(path: str | os.PathLike[str], *, missing: float | None = None) -> Any:
+def load_model(
+    path: str | os.PathLike[str],
+    *,
+    missing: float | None = None,
+    columns: Sequence[str] | None = None,
+) -> Any:
     """The model in a file on your own disk. Pickle and joblib files run code: trust them first.
 
     `missing` is the value that stood for a missing one in training, which XGBoost's files omit.
+    `columns` are the table's that a model trained without names takes, in its order.
     """
+    if columns is not None:
+        names = [columns] if isinstance(columns, str) else columns
+        return WithColumns(load_model(path, missing=missing), tuple(map(str, names)))
     path = Path(path).expanduser()
     try:
         with path.open("rb") as file:
@@ -73,8 +86,8 @@ def load_upload(data: bytes, name: str, *, missing: float | None = None) -> Any:
     with ThreadPoolExecutor(1) as pool:
         trial = pool.submit(_try_elsewhere, data, name)
         # Importing takes longer than anything else, here as in the trial, so both do it at once.
-        with suppress(ImportError):
-            import_module({"skops": "skops.io", "onnx": "onnxruntime"}.get(kind, kind))
+        with suppress(ShapShiftError):
+            optional_library({"skops": "skops.io", "onnx": "onnxruntime"}.get(kind, kind))
         trial.result()
     return parse(data, name, missing)
 
@@ -91,13 +104,19 @@ def model_bytes(estimator: Any) -> bytes:
 def _unpickled(path: Path) -> Any:
     import joblib
 
+    saved = saved_versions(path.read_bytes())
+    refuse_newer(path.name, saved)
     try:
-        return joblib.load(path)
+        model = joblib.load(path)
     except Exception as error:
-        raise ShapShiftError(
+        # A class of the user's own is no library's fault.
+        is_users = re.search(r"'__main__'|No module named '(?!sklearn|xgboost|_loss)", str(error))
+        raise (None if is_users else other_version(path.name, saved)) or ShapShiftError(
             f"'{path.name}' cannot be loaded: {first_line(error)}. Check that the file is whole, "
             "and install the libraries and versions that saved it."
         ) from error
+    remember(model, path.name, saved)
+    return model
 
 
 def _try_elsewhere(data: bytes, name: str) -> None:

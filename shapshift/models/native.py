@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from shapshift.models.features import Feature
-from shapshift.models.inputs import Vocabulary, missing_refused
 from shapshift.models.readers.base import Reading, Unreadable
 from shapshift.models.translation import Translator
+from shapshift.models.vocabulary import Vocabulary, missing_refused
 from shapshift.tables.conditions import Condition
 from shapshift.trees.form import LEAF, Forest, Tree
 from shapshift.trees.routing import Router

@@ -11,7 +11,7 @@ import pandas as pd
 from shapshift.errors import ShapShiftError
 from shapshift.models.base import Model, NativeTrees
 from shapshift.models.functions import answer_of, as_columns
-from shapshift.models.inputs import loose_label
+from shapshift.models.vocabulary import loose_label
 from shapshift.tables.columns import Label, as_label
 from shapshift.trees.jit import in_parallel
 
@@ -125,7 +125,7 @@ def _by_library(
     model: Model, ask: Callable[[pd.DataFrame], np.ndarray], table: pd.DataFrame
 ) -> np.ndarray:
     if len(table) == 0:
-        return np.empty(0 if ask is model.label else (0, model.width))
+        return np.empty(0 if ask is model.label and model.classes else (0, model.width))
     if model.inputs is None:  # A function may look across rows, so it gets them all.
         return ask(table)
     starts = range(0, len(table), _LIBRARY_ROWS)
@@ -140,14 +140,16 @@ def _plan(model: Model, output: Any, classes: Any) -> _Plan:
         )
     if model.classes is None and model.inputs is None and model.width == 1:
         return _plain_scores(model, output, classes)
-    if output == "auto" or (output == "value" and model.classes):
+    if output == "auto" or (output == "value" and (model.classes or model.heads)):
         output = model.outputs[0]
-    if output == "margin" and model.classes is None and model.margin is None:
-        output = "value"  # Without a link function the two are the same.
+    if output == "margin" and not model.margin and model.is_own_margin and "value" in model.outputs:
+        output = "value"
     if output not in model.outputs:
         raise ShapShiftError(
             f"This model has no '{output}' output. Choose {_quoted(output_choices(model), 'or')}."
         )
+    if model.heads:
+        return _one_target(model, output, classes)
     if model.classes is None:
         return _regression(model, output, classes)
     if output == "entropy":
@@ -181,10 +183,30 @@ def _plan(model: Model, output: Any, classes: Any) -> _Plan:
     return _Plan("margin", f"margin of {named}", "margin", margin)
 
 
+def _one_target(model: Model, output: str, classes: Any) -> _Plan:
+    chosen = _positions(model.choices, classes, "outputs")
+    heads = [model.heads[position] for position in chosen]
+    named = " plus ".join(f"output {x.output} being {_quoted([x.label], 'or')}" for x in heads)
+    is_share = len({head.output for head in heads}) == 1
+
+    def total(values: np.ndarray) -> np.ndarray:
+        if values.shape[1] != model.width:
+            raise ShapShiftError(f"This model has no {output} for each output. Choose another.")
+        return _total(values, chosen)
+
+    if output == "margin":
+        return _Plan("margin", f"margin of {named}", "margin", total)
+    if output == "label":
+        return _Plan("rate" if is_share else "value", f"predicted {named}", "label", total)
+    return _Plan(
+        "probability" if is_share else "value", f"probability of {named}", "predict", total
+    )
+
+
 def _regression(model: Model, output: str, classes: Any) -> _Plan:
     if model.width == 1 and classes is not None:
         raise ShapShiftError("This model predicts a number and has no classes. Leave them out.")
-    chosen = [0] if model.width == 1 else _positions(tuple(range(model.width)), classes, "outputs")
+    chosen = [0] if model.width == 1 else _positions(model.choices, classes, "outputs")
     suffix = "" if model.width == 1 else f" of output {_quoted(chosen, 'plus')}"
     if output == "margin":
         return _Plan("margin", f"margin{suffix}", "margin", lambda raw: _total(raw, chosen))

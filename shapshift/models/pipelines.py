@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from shapshift.models.features import Blank, BlankBelow, Feature, Fill, Step
-from shapshift.models.inputs import Vocabulary
+from shapshift.models.vocabulary import Vocabulary
 from shapshift.tables.columns import as_numbers
 
 # Stands in for infinity where a library refuses it. Scaling must still leave it within float32.
@@ -33,6 +33,13 @@ class Block(NamedTuple):
 
 def trace(step: Any, block: Block) -> Block:
     """What a fitted transformer makes of its input. Notes on each `Input` what is needed of it."""
+    try:
+        return _traced(step, block)
+    except Exception as error:  # The tracers read private attributes, which any version may change.
+        raise Untraceable from error
+
+
+def _traced(step: Any, block: Block) -> Block:
     if step is None or isinstance(step, str):  # "passthrough"
         return block
     kind = type(step).__name__ if type(step).__module__.startswith("sklearn.") else ""
@@ -198,6 +205,7 @@ def _imputer(step: Any, block: Block) -> Block:
     is_numeric = step._fit_dtype.kind != "O"
     blank = () if pd.isna(step.missing_values) else (Blank(step.missing_values),)
     dtype = _float_type(block)
+    fill_type = getattr(step, "_fill_dtype", dtype)  # Older versions fill in the input's own.
     features = []
     for feature, fill in zip(block.features, step.statistics_, strict=True):
         if is_numeric:
@@ -208,9 +216,7 @@ def _imputer(step: Any, block: Block) -> Block:
         if step._fit_dtype.kind == "f" and feature.source and feature.source.dtype.kind != "f":
             feature.source.dtype = dtype
         if step.keep_empty_features or fill == fill:
-            fill = (
-                np.asarray(fill).astype(step._fill_dtype).astype(dtype)[()] if is_numeric else fill
-            )
+            fill = np.asarray(fill).astype(fill_type).astype(dtype)[()] if is_numeric else fill
             features.append(feature.then(*blank, Fill(fill), dtype=dtype))
     flags = _indicator(step.indicator_, block).features if step.add_indicator else []
     return Block(features + flags)
@@ -302,10 +308,11 @@ def _probe(feature: Feature, categories: np.ndarray, is_strict: bool) -> tuple[A
     has_none = any(c.dtype == object and any(x is None for x in c.array) for c in source.columns)
     is_none = categories.dtype == object and (has_none or (len(gaps) == 1 and gaps[0] is None))
     blank = None if is_none else np.nan
-    vocabulary = Vocabulary(source, known + stand_ins, blank=blank)
+    is_filled = bool(fills) and not stand_ins and not is_none
+    knows_missing = is_filled or bool(gaps)
+    vocabulary = Vocabulary(source, known + stand_ins, blank=blank, knows_missing=knows_missing)
     source.takes, source.vocabulary = "labels", source.vocabulary or vocabulary
     source.is_filled = True
-    is_filled = bool(fills) and not stand_ins and not is_none
     stranger, gap = vocabulary.stranger, fills[0] if is_filled else blank
     if is_strict:
         gap_is_known = gap in known or any((x is None) == is_none for x in gaps)

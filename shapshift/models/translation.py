@@ -7,7 +7,7 @@ import numpy as np
 from pandas.api.types import infer_dtype
 
 from shapshift.models.features import Blank, Feature, rounded
-from shapshift.models.inputs import loose_label
+from shapshift.models.vocabulary import loose_label
 from shapshift.tables.columns import Label, as_numbers, kind_of
 from shapshift.tables.conditions import Condition, Membership, Threshold
 from shapshift.trees.form import LEAF, Tree
@@ -71,7 +71,7 @@ class Translator:
                 longest = 0 if vocabulary.refuses_unseen else _SHORT_LIST
                 if is_listed.sum() > max(longest, (~is_listed).sum()) and not is_listed.all():
                     outside, is_listed = not outside, ~is_listed
-                missing = bool(goes_left[vocabulary.missing])
+                missing = bool(goes_left[vocabulary.gap_slot])
                 made[key] = Membership(
                     vocabulary.header, tuple(labels[is_listed]), outside, missing
                 )

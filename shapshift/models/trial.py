@@ -3,7 +3,6 @@
 import ast
 import os
 import sys
-from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -16,8 +15,10 @@ from shapshift.models.formats import damaged, parse
 from shapshift.models.functions import first_line
 from shapshift.models.inputs import Input, find_inputs
 from shapshift.models.loading import REFUSED
+from shapshift.models.parts import parts_of
 from shapshift.models.readers import reader_for
 from shapshift.models.readers.base import Unreadable, is_a
+from shapshift.models.versions import other_version, saved_versions
 from shapshift.tables.limits import MAX_COLUMNS
 
 _ROWS = 256
@@ -31,32 +32,15 @@ def check_file(data: bytes, name: str) -> None:
     """Raise ShapShiftError, or crash, unless the model is fit to be loaded."""
     model = parse(data, name)
     try:
-        for part in _parts(model):
+        for part in parts_of(model):
             _check_part(part, name)
         _rehearse(model, name)
     except ShapShiftError:
         raise
     except Exception as error:
-        raise damaged(name, first_line(error)) from error
-
-
-def _parts(model: Any) -> Iterator[Any]:
-    """Every object that the model holds, however deeply."""
-    waiting, seen = [model], {}
-    while waiting:
-        part = waiting.pop()
-        if id(part) in seen:
-            continue
-        seen[id(part)] = part
-        if isinstance(part, dict):
-            waiting += part.values()
-        elif isinstance(part, list | tuple | set):
-            waiting += part
-        elif isinstance(part, np.ndarray) and part.dtype == object:
-            waiting += part.ravel().tolist()
-        elif hasattr(part, "__dict__") and not isinstance(part, type):
-            waiting += vars(part).values()
-            yield part
+        raise other_version(name, saved_versions(data)) or damaged(
+            name, first_line(error)
+        ) from error
 
 
 def _check_part(part: Any, name: str) -> None:
@@ -86,7 +70,9 @@ def _rehearse(model: Any, name: str) -> None:
     with suppress(ShapShiftError, Unreadable):
         estimator.follow(inputs)
     with suppress(ShapShiftError):
-        estimator.predict(pd.DataFrame({x.header: _made_up(x, random) for x in inputs}))
+        rows = pd.DataFrame({x.header: _made_up(x, random) for x in inputs})
+        estimator.study(rows)
+        estimator.predict(rows)
 
 
 def _made_up(source: Input, random: np.random.Generator) -> Any:

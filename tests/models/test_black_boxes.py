@@ -1,13 +1,18 @@
 """CatBoost and ONNX, read from their files."""
 
-import catboost
 import cloudpickle
 import numpy as np
 import pytest
-from skl2onnx import to_onnx
+from sklearn import svm
 from sklearn.compose import make_column_transformer
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.ensemble import IsolationForest, RandomForestClassifier
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import (
+    LinearRegression,
+    LogisticRegression,
+    RidgeClassifier,
+    SGDClassifier,
+)
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
@@ -17,6 +22,9 @@ from shapshift.models.formats import parse
 from shapshift.models.outputs import make_scorer
 from shapshift.models.trial import check_file
 from tests.models.zoo import NUMBERS, TEXT, customers, library_answer, target_for
+
+catboost = pytest.importorskip("catboost")
+to_onnx = pytest.importorskip("skl2onnx").to_onnx
 
 FEW = {"iterations": 4, "verbose": 0, "thread_count": 1, "allow_writing_files": False}
 
@@ -47,7 +55,7 @@ def test_catboost(task, loss, tmp_path):
             np.testing.assert_array_equal(scores, estimator.predict(filled).ravel() == "a")
 
 
-@pytest.mark.parametrize("zipmap", [True, False])
+@pytest.mark.parametrize("zipmap", [True, False, "columns"])
 @pytest.mark.parametrize(
     "last", [LogisticRegression(solver="liblinear"), RandomForestClassifier(3, random_state=0)]
 )
@@ -64,6 +72,65 @@ def test_onnx_with_an_input_for_each_column(zipmap, last):
     np.testing.assert_allclose(model.predict(shuffled), pipeline.predict_proba(table), atol=1e-5)
     scores = make_scorer(model, "label").scores(shuffled)
     np.testing.assert_array_equal(scores, pipeline.predict(table) == "paid")
+
+
+@pytest.mark.parametrize("task", ["binary", "multi"])
+@pytest.mark.parametrize(
+    "estimator",
+    [svm.LinearSVC(), svm.SVC(), RidgeClassifier(), SGDClassifier(random_state=0)],
+    ids=str,
+)
+def test_onnx_margins_are_not_called_probabilities(estimator, task):
+    table, signal = customers(gaps=False)
+    table = table[["ratio", "is_new"]].astype(np.float32)
+    matrix = table.to_numpy()
+    estimator.fit(matrix, target_for(task, signal))
+    model = opened(to_onnx(estimator, matrix[:1]).SerializeToString(), table)
+    assert model.outputs == ("label", "margin")
+    expected = estimator.decision_function(matrix).reshape(len(matrix), -1)[:, -1]
+    last = model.classes[-1]
+    margin = make_scorer(model, "margin", last).scores(table)
+    np.testing.assert_allclose(margin, expected, atol=1e-3)
+    rate = make_scorer(model, classes=last).scores(table)
+    np.testing.assert_array_equal(rate, estimator.predict(matrix) == last)
+
+
+def test_an_onnx_outlier_detector_has_its_margin():
+    table = customers(gaps=False)[0][["ratio", "age"]].astype(np.float32)
+    matrix = table.to_numpy()
+    estimator = IsolationForest(n_estimators=3, random_state=0).fit(matrix)
+    exported = to_onnx(estimator, matrix[:1], target_opset={"": 17, "ai.onnx.ml": 3})
+    margin = make_scorer(opened(exported.SerializeToString(), table), "margin").scores(table)
+    np.testing.assert_allclose(margin, estimator.decision_function(matrix), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("blank", "imputes"), [("", True), ("?", True), (np.nan, False), (None, False)]
+)
+def test_onnx_gets_missing_text_as_its_graph_expects_it(blank, imputes):
+    table, signal = customers()
+    table = table[TEXT].replace("NA", "Bonn")
+    trained = table.astype(object).where(table.notna(), blank)
+    steps = [SimpleImputer(missing_values=blank, strategy="most_frequent")] * imputes
+    text = make_pipeline(*steps, OneHotEncoder(handle_unknown="ignore"))
+    pipeline = make_pipeline(make_column_transformer((text, TEXT)), LinearRegression())
+    data = to_onnx(pipeline.fit(trained, signal), trained.dropna()[:1]).SerializeToString()
+    is_new = table.index % 10 == 0
+    trained.loc[is_new, "plan"] = table.loc[is_new, "plan"] = "gold"
+    for given in (table, table.fillna("NA")):
+        model = opened(data, given)
+        np.testing.assert_allclose(model.predict(given)[:, 0], pipeline.predict(trained), atol=1e-4)
+        assert "10% of the rows, 'plan' holds labels that the model never saw" in model.notes[0]
+
+
+def test_catboost_with_several_labels(tmp_path):
+    table, signal = customers()
+    table, flags = table[NUMBERS], np.c_[signal > 0, signal > 1, table.age > 40].astype(int)
+    estimator = catboost.CatBoostClassifier(loss_function="MultiLogloss", **FEW).fit(table, flags)
+    estimator.save_model(tmp_path / "model.cbm")
+    model = opened((tmp_path / "model.cbm").read_bytes(), table)
+    for output, ask in [("auto", estimator.predict_proba), ("label", estimator.predict)]:
+        np.testing.assert_allclose(make_scorer(model, output, 2).scores(table), ask(table)[:, 2])
 
 
 @pytest.mark.parametrize("width", [1, 4])

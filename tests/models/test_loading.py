@@ -66,7 +66,7 @@ def assert_same(loaded, estimator, table=TABLE):
         encoded(ensemble.VotingClassifier([("a", DecisionTreeClassifier())], voting="soft")),
         encoded(make_pipeline(SelectKBest(k=3), LogisticRegression())),
         GridSearchCV(boosted(), {"max_depth": [2]}, cv=KFold(2), scoring="roc_auc"),
-        ensemble.HistGradientBoostingClassifier(max_iter=2),
+        ensemble.HistGradientBoostingClassifier(max_iter=2, categorical_features="from_dtype"),
         light(),
     ],
     ids=lambda estimator: re.findall(r"[A-Z]\w+", str(estimator))[-1],

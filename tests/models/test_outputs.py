@@ -1,12 +1,22 @@
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import entropy
-from sklearn.ensemble import GradientBoostingClassifier
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.cluster import KMeans
+from sklearn.ensemble import GradientBoostingClassifier, IsolationForest
+from sklearn.linear_model import (
+    LinearRegression,
+    LogisticRegression,
+    PoissonRegressor,
+    TweedieRegressor,
+)
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC, OneClassSVM
 from sklearn.tree import DecisionTreeRegressor
 
-from shapshift import ShapShiftError
+from shapshift import ShapShiftError, explain, load_model
 from shapshift.models.binding import bind_model
 from shapshift.models.outputs import make_scorer, output_choices
 from shapshift.models.readers import scikit
@@ -117,3 +127,39 @@ def test_where_our_routing_differs_the_library_wins(monkeypatch):
     monkeypatch.setattr(scikit, "identity", lambda raw: raw + 1e-5)
     assert "do not give the model's predictions" in bind_model(estimator, [TABLE]).why_no_trees
     np.testing.assert_array_equal(scores(estimator), estimator.predict(TABLE))
+
+
+@pytest.mark.parametrize("detector", [IsolationForest(n_estimators=5), OneClassSVM()], ids=str)
+def test_an_outlier_detectors_margin_is_its_decision_function(detector):
+    pipeline = make_pipeline(StandardScaler(), detector).fit(TABLE)
+    np.testing.assert_allclose(scores(pipeline, output="margin"), pipeline.decision_function(TABLE))
+    np.testing.assert_array_equal(scores(pipeline), pipeline.predict(TABLE))
+
+
+@pytest.mark.parametrize("estimator", [PoissonRegressor(), TweedieRegressor(power=1.5)], ids=str)
+def test_a_margin_comes_before_a_logarithmic_link(estimator):
+    estimator.fit(TABLE, target_for("count", SIGNAL))
+    expected = TABLE @ estimator.coef_ + estimator.intercept_
+    np.testing.assert_allclose(scores(estimator, output="margin"), expected)
+
+
+@pytest.mark.parametrize("estimator", [KMeans(2), SVC(decision_function_shape="ovo")], ids=str)
+def test_nothing_else_passes_for_a_margin(estimator):
+    estimator.fit(TABLE, target_for("multi", SIGNAL))
+    with pytest.raises(ShapShiftError, match="no 'margin' output"):
+        scores(estimator, output="margin")
+
+
+def test_the_summary_states_an_order_that_was_assumed(tmp_path):
+    unnamed = DecisionTreeRegressor(max_depth=3).fit(TABLE.to_numpy(), SIGNAL)
+    summary = explain(unnamed, TABLE[:200], TABLE[200:]).summary()
+    assert "it was given the columns in the table's order: 'age', 'ratio'." in summary
+    assert "order" not in explain(unnamed, TABLE[:200].to_numpy(), TABLE[200:].to_numpy()).summary()
+
+    joblib.dump(unnamed, path := tmp_path / "model.pkl")
+    wider = TABLE.assign(other=1)[["ratio", "other", "age"]]
+    named = load_model(path, columns=["age", "ratio"])
+    assert bind_model(named, [wider]).notes == ()
+    np.testing.assert_allclose(scores(named, wider), unnamed.predict(TABLE.to_numpy()))
+    with pytest.raises(ShapShiftError, match="takes 2 columns, and 1 different"):
+        scores(load_model(path, columns=["age", "age"]))

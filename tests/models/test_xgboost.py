@@ -1,18 +1,14 @@
-import json
-
 import numpy as np
-import pandas as pd
 import pytest
 import xgboost
 
 from shapshift.models.binding import bind_model
-from shapshift.models.readers.ubjson import read_ubjson
+from shapshift.models.trial import check_file
 from tests.models.zoo import (
     NUMBERS,
     categorical,
     check_native,
     customers,
-    native_answer,
     target_for,
 )
 
@@ -82,35 +78,18 @@ def test_a_stand_in_for_missing_values():
     check_native(xgboost.XGBRegressor(missing=-999, **FEW).fit(table, signal), table)
 
 
-@pytest.mark.parametrize("labels", [["Bonn", "Köln", "Zürich", "Århus"], [30, 10, 40, 20]])
-def test_labels_are_matched_as_plain_values(labels):
-    codes = np.random.default_rng(0).integers(0, 4, 200)
-    table = pd.DataFrame({"city": pd.Categorical.from_codes(codes, labels)})
-    estimator = xgboost.XGBRegressor(**FEW).fit(table, codes % 3)
-    plain = table.astype(type(labels[0]))
-    model = bind_model(estimator, [plain])
-    np.testing.assert_allclose(native_answer(model, plain)[:, 0], estimator.predict(table), 1e-6)
-
-
-def test_an_unseen_label_goes_where_xgboost_sends_it():
+def test_a_saved_form_that_has_changed_falls_back_to_predictions(monkeypatch):
     table, signal = customers()
-    estimator = xgboost.XGBRegressor(**FEW).fit(categorical(table), signal)
-    table["city"] = table.city.replace("Berlin", "Celle")
+    table = categorical(table)
+    estimator = xgboost.XGBRegressor(**FEW).fit(table, signal)
+    data, save = bytes(estimator.get_booster().save_raw("json")), xgboost.Booster.save_raw
+    monkeypatch.setattr(
+        xgboost.Booster, "save_raw", lambda *given: save(*given).replace(b"split_indices", b"new")
+    )
+    check_file(data, "model.json")
     model = bind_model(estimator, [table])
-    expected = estimator.predict(categorical(table))
-    np.testing.assert_allclose(native_answer(model, table)[:, 0], expected, atol=1e-5)
-
-
-def test_the_binary_form_reads_as_the_text_form_does():
-    table, signal = customers()
-    table = categorical(table).astype({"age": "category"}).rename(columns={"ratio": "größe"})
-    booster = xgboost.XGBRegressor(booster="dart", **FEW).fit(table, signal).get_booster()
-
-    def parsed(text):
-        return json.loads(text, parse_float=np.float32)
-
-    ours = json.dumps(read_ubjson(booster.save_raw("ubj")), default=np.ndarray.tolist)
-    assert parsed(ours) == parsed(booster.save_raw("json"))
+    assert "could not be read (KeyError" in model.why_no_trees
+    np.testing.assert_allclose(model.predict(table)[:, 0], estimator.predict(table))
 
 
 def test_a_linear_booster_is_a_black_box():

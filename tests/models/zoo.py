@@ -3,13 +3,24 @@
 import cloudpickle
 import numpy as np
 import pandas as pd
+import pytest
 
 from shapshift.models.binding import bind_model
 from shapshift.models.outputs import make_scorer
+from shapshift.models.versions import installed
 from shapshift.trees.form import LEAF
 
 NUMBERS = ["income", "age", "ratio", "is_new"]
 TEXT = ["city", "plan"]
+SCIKIT, XGBOOST = installed("scikit-learn"), installed("xgboost")
+
+
+def needs(is_met, what):
+    return pytest.mark.skipif(not is_met, reason=f"needs {what}")
+
+
+def scores(model, table, **options):
+    return make_scorer(bind_model(model, [table]), **options).scores(table)
 
 
 def customers(rows=400, seed=0, gaps=True):

@@ -1,7 +1,8 @@
 """What ShapShift asks of a model's last step. The defaults suit anything like scikit-learn."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
@@ -9,7 +10,9 @@ from typing import Any
 import numpy as np
 
 from shapshift.errors import ShapShiftError
+from shapshift.models.base import Head
 from shapshift.models.features import Feature
+from shapshift.models.functions import Scores, first_line
 from shapshift.models.pipelines import Block
 from shapshift.tables.columns import Label, as_label
 from shapshift.trees.form import Forest, Tree
@@ -18,10 +21,26 @@ from shapshift.trees.form import Forest, Tree
 MAX_NODES = 20_000_000
 
 Link = Callable[[np.ndarray], np.ndarray]
+Ask = Callable[[Callable[[Any], Any]], Scores]  # a method's answer on some of the user's rows
 
 
 class Unreadable(Exception):
     """Why a tree model must be treated as a black box, as the end of a sentence."""
+
+
+class TooLarge(Unreadable):
+    """The trees would take too much memory."""
+
+
+@contextmanager
+def reading_privately() -> Iterator[None]:
+    """Around code that relies on a library's insides, which any version may change."""
+    try:
+        yield
+    except (Unreadable, ShapShiftError):
+        raise
+    except Exception as error:
+        raise Unreadable(f"they could not be read ({first_line(error)})") from error
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,31 +58,80 @@ class Reader:
     """A fitted estimator that is known only by its answers."""
 
     takes_numbers = False
+    heads: tuple[Head, ...] = ()  # in place of `classes`, if it classifies several targets
+    classes: tuple[Label, ...] | None = None
+    is_own_margin = True
 
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator
         self.name = type(estimator).__name__
         self.names, self.width = recorded_columns(estimator)
-        self.classes = _classes_of(estimator)
+        self.is_own_margin = not hasattr(estimator, "fit_predict")  # A cluster's number is none.
         self.outputs: tuple[str, ...] = ("value",)
-        if self.classes is not None:
+        classes = getattr(estimator, "classes_", None)
+        if classes is not None and len(classes):
             has_probabilities = hasattr(estimator, "predict_proba")
             self.outputs = ("probability", "label", "entropy") if has_probabilities else ("label",)
-            self.outputs += ("margin",) if hasattr(estimator, "decision_function") else ()
+            self.classes = tuple(as_label(label) for label in classes)
+        # Between three classes, the three margins of the pairs would pass for theirs.
+        is_pairwise = getattr(estimator, "decision_function_shape", None) == "ovo"
+        has_scores = hasattr(estimator, "decision_function")
+        has_scores &= not (is_pairwise and len(self.classes or ()) > 2)
+        self.outputs += ("margin",) if has_scores or _is_logarithmic(estimator) else ()
+        if self.classes and np.ndim(classes[0]):  # type: ignore[index]
+            self.take_targets(classes)  # type: ignore[arg-type]
+
+    def take_targets(self, classes: Sequence[Sequence[Any]]) -> None:
+        """Become a classifier of several targets, given each one's classes."""
+        heads = []
+        for output, own in enumerate(classes):
+            labels = [as_label(label) for label in own]
+            if len(labels) > 2:
+                heads += [Head(output, label, f"{output}={label}") for label in labels]
+            else:  # A flag that was never set in training is still a flag.
+                heads.append(Head(output, 1 if labels == [0] else labels[-1], output))
+        self.classes, self.heads = None, tuple(heads)
+        self.outputs = tuple(output for output in self.outputs if output != "entropy")
+
+    def study(self, ask: Ask) -> None:
+        """Learn from its answers what its attributes do not tell."""
+        if self.classes and (labels := ask(self.label)).ndim == 2:
+            self.take_targets([(0, 1)] * labels.shape[1])
 
     def predict(self, rows: Any) -> Any:
         """Values, or probabilities; a classifier that has none gives 1 to its predicted class."""
-        if self.classes is None:
+        if self.classes is None and not self.heads:
             return self.estimator.predict(rows)
-        if hasattr(self.estimator, "predict_proba"):
-            return self.estimator.predict_proba(rows)
-        return np.ravel(self.label(rows))[:, None] == np.asarray(self.estimator.classes_)
+        if not hasattr(self.estimator, "predict_proba"):
+            labels = self.label(rows)
+            return labels if self.heads else np.ravel(labels)[:, None] == self.estimator.classes_
+        chances = dense(self.estimator.predict_proba(rows))
+        if self.heads and isinstance(chances, list):
+            return self.of_heads(chances, self.estimator.classes_)
+        return chances
+
+    def of_heads(self, chances: Sequence[np.ndarray], classes: Sequence[Any]) -> np.ndarray:
+        """A column for each head, from each target's probabilities and classes."""
+        columns = []
+        for output, label, _ in self.heads:
+            places = [at for at, own in enumerate(classes[output]) if as_label(own) == label]
+            columns.append(chances[output][:, places].sum(axis=1))
+        return np.column_stack(columns)
 
     def margin(self, rows: Any) -> Any:
+        if _is_logarithmic(self.estimator):
+            return np.log(self.estimator.predict(rows))
         return self.estimator.decision_function(rows)
 
     def label(self, rows: Any) -> Any:
-        return self.estimator.predict(rows)
+        return self.marked(dense(self.estimator.predict(rows)))
+
+    def marked(self, labels: Any) -> Any:
+        """Predicted labels; of several targets, as a column of 0 and 1 for each head."""
+        if not self.heads:
+            return labels
+        labels = np.asarray(labels, object)
+        return np.column_stack([labels[:, head.output] == head.label for head in self.heads])
 
     def trace(self, block: Block) -> list[Feature]:
         """Note what the estimator needs of its inputs, and return the features of its trees."""
@@ -71,7 +139,7 @@ class Reader:
 
     def as_matrix(self, rows: Any) -> np.ndarray:
         """The estimator's input as its trees read it."""
-        return np.asarray(rows.toarray() if hasattr(rows, "toarray") else rows, np.float64)
+        return np.asarray(dense(rows), np.float64)
 
     def read_trees(self) -> Reading | None:
         return None
@@ -80,7 +148,7 @@ class Reader:
         """Refuse trees that would lead their library astray, whether or not we can read them."""
 
     def describe(self, family: str, trees: int) -> None:
-        role = "regressor" if self.classes is None else "classifier"
+        role = "classifier" if self.classes or self.heads else "regressor"
         self.name = f"{family} {role}, {trees:,} tree{'s' * (trees != 1)}"
 
 
@@ -98,6 +166,16 @@ def optional_library(module: str) -> Any:
             f"This model needs {module}, which is not installed. Install it with: "
             f"pip install {'onnx onnxruntime' if 'onnx' in module else module}"
         ) from None
+    except (OSError, ValueError) as error:  # XGBoost and LightGBM load their native code on import.
+        remedy = "On macOS it needs OpenMP: brew install libomp"
+        raise ShapShiftError(
+            f"{module} is installed, but does not start: {first_line(error)}. "
+            + (remedy if sys.platform == "darwin" else "Install it again.")
+        ) from error
+
+
+def dense(matrix: Any) -> Any:
+    return matrix.toarray() if hasattr(matrix, "toarray") else matrix
 
 
 def misfit() -> ShapShiftError:
@@ -115,21 +193,21 @@ def recorded_columns(estimator: Any) -> tuple[list[str] | None, int | None]:
     return [str(name) for name in names], len(names)
 
 
-def _classes_of(estimator: Any) -> tuple[Label, ...] | None:
-    classes = getattr(estimator, "classes_", None)
-    if classes is None or len(classes) == 0:
-        return None
-    if np.ndim(classes[0]):
-        raise ShapShiftError(
-            "The model classifies several targets at once. Pass a function of the table that "
-            "returns the prediction for one of them."
-        )
-    return tuple(as_label(label) for label in classes)
+def _is_logarithmic(estimator: Any) -> bool:
+    """Whether it is one of scikit-learn's regressors with a logarithm as its link function."""
+    if is_a(estimator, "sklearn.linear_model", "TweedieRegressor"):
+        return estimator.link == "log" or (estimator.link == "auto" and estimator.power > 0)
+    if is_a(estimator, "sklearn.ensemble", "HistGradientBoostingRegressor"):
+        return estimator.loss in ("poisson", "gamma")
+    is_network = is_a(estimator, "sklearn.neural_network", "MLPRegressor")
+    return is_a(estimator, "sklearn.linear_model", "PoissonRegressor", "GammaRegressor") or (
+        is_network and estimator.out_activation_ == "exp"
+    )
 
 
 def require_size(nodes: int) -> None:
     if nodes > MAX_NODES:
-        raise Unreadable(f"they have more than {MAX_NODES:,} nodes")
+        raise TooLarge(f"they have more than {MAX_NODES:,} nodes")
 
 
 def boosted(

@@ -6,7 +6,7 @@ import numpy as np
 
 from shapshift.models.features import Feature
 from shapshift.models.pipelines import Block
-from shapshift.models.readers.base import Reader, is_a, largest
+from shapshift.models.readers.base import Ask, Reader, is_a, largest
 
 
 class CatBoostReader(Reader):
@@ -22,12 +22,17 @@ class CatBoostReader(Reader):
         is_regressor = is_a(estimator, "catboost", "CatBoostRegressor")
         self._is_logarithmic = is_regressor and loss.startswith(("Poisson", "Tweedie"))
         self.outputs += ("margin",) if self._is_logarithmic else ()
+        if self.classes and loss.startswith(("MultiLogloss", "MultiCrossEntropy")):
+            self.take_targets([(0, 1)] * len(self.classes))
         self.describe("CatBoost", estimator.tree_count_)
+
+    def study(self, ask: Ask) -> None:
+        """Its loss tells all."""
 
     def predict(self, rows: Any) -> Any:
         if self._is_logarithmic:
             return self.estimator.predict(rows, prediction_type="Exponent")
-        if self.classes is None:
+        if self.classes is None and not self.heads:
             return self.estimator.predict(rows)
         return self.estimator.predict(rows, prediction_type="Probability")
 
@@ -35,6 +40,8 @@ class CatBoostReader(Reader):
         return self.estimator.predict(rows, prediction_type="RawFormulaVal")
 
     def label(self, rows: Any) -> Any:
+        if self.heads:
+            return self.margin(rows) > 0
         if hasattr(self.estimator, "predict_proba"):  # It may have a threshold of its own.
             return np.ravel(self.estimator.predict(rows))
         return np.array(self.classes, object)[largest(self.predict(rows)).astype(int)]

@@ -8,9 +8,10 @@ import numpy as np
 
 from shapshift.errors import ShapShiftError
 from shapshift.models.features import Blank, Feature, coded
-from shapshift.models.inputs import Vocabulary, holds_text
+from shapshift.models.inputs import holds_text
 from shapshift.models.pipelines import Block
 from shapshift.models.readers.base import (
+    Ask,
     Link,
     Reader,
     Reading,
@@ -26,6 +27,7 @@ from shapshift.models.readers.base import (
     sigmoid,
     softmax,
 )
+from shapshift.models.vocabulary import Vocabulary
 from shapshift.tables.columns import as_label
 from shapshift.trees.form import Tree, checked_tree
 
@@ -68,6 +70,9 @@ class LightGBMReader(Reader):
             self.outputs = ("probability", "label", "entropy", "margin")
         self.describe("LightGBM", len(self._members))
 
+    def study(self, ask: Ask) -> None:
+        """It has one target."""
+
     def _run(self, rows: Any, raw_score: bool) -> np.ndarray:
         if isinstance(rows, np.ndarray):  # It would round whole numbers to float32.
             rows = rows.astype(np.float64, copy=False)
@@ -92,6 +97,7 @@ class LightGBMReader(Reader):
             if source is None or not features[index].is_unscaled or features[index].steps:
                 raise Unreadable("their categories come from a step that ShapShift cannot follow")
             features[index] = coded(features[index], Vocabulary(source, labels))
+            source.is_matched_by_library = True
         features = [feature.as_number() for feature in features]
         for index in self._zero_is_missing():
             features[index] = features[index].then(Blank(0.0, within=_ZERO))

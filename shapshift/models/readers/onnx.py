@@ -8,12 +8,16 @@ import pandas as pd
 
 from shapshift.errors import ShapShiftError
 from shapshift.models.features import Feature
-from shapshift.models.inputs import missing_refused
+from shapshift.models.functions import as_columns
+from shapshift.models.inputs import Input
 from shapshift.models.pipelines import Block
-from shapshift.models.readers.base import Reader, misfit, optional_library
-from shapshift.tables.columns import Label
+from shapshift.models.readers.base import Ask, Reader, largest, misfit, optional_library
+from shapshift.models.readers.onnx_labels import Expected, expected_labels
+from shapshift.models.vocabulary import Vocabulary, missing_refused
+from shapshift.tables.columns import Label, positions_in
 
 _DTYPES = {"float": "float32", "double": "float64", "string": "object"}
+_LEAST_AGREEMENT = 0.8  # of the rows. A vote between pairs of classes can overrule the margins.
 
 
 def _parsed(data: bytes) -> Any:
@@ -89,13 +93,40 @@ class OnnxReader(Reader):
             self.names = None
         self._answers = [answer.name for answer in session.get_outputs()]
         self.classes = _classes(_parsed(self._data).graph) if len(self._answers) > 1 else None
-        self.outputs = ("probability", "label", "entropy") if self.classes else ("value",)
+        self.outputs = ("label",) if self.classes else ("value",)
         self.name = f"ONNX {'classifier' if self.classes else 'model'}"
+        self._margin_sign = 1
+
+    def study(self, ask: Ask) -> None:
+        """Converters call whatever follows the label "probabilities", even margins."""
+        if len(self._answers) < 2:
+            return
+        if not self.classes:  # An outlier detector's one score, or a distance to each cluster.
+            self.is_own_margin = False
+            self.outputs += ("margin",) if ask(self._scores).ndim == 1 else ()
+            return
+        labels = ask(self.label)
+        if labels.ndim == 2:
+            raise ShapShiftError(
+                "This ONNX model classifies several targets, and does not record each one's "
+                "classes. Use the model that it was exported from, or export one target."
+            )
+        scores, positions = as_columns(ask(self._scores)), positions_in(labels, self.classes)
+        is_per_class = scores.shape[1] == len(self.classes)
+        if is_per_class and (scores >= 0).all() and np.allclose(scores.sum(axis=1), 1, atol=1e-3):
+            self.outputs = ("probability", "label", "entropy")
+        elif len(self.classes) == 2:
+            # A support vector machine's two columns come the other way round.
+            agreement = np.mean((scores[:, -1] > 0) == positions)
+            self._margin_sign = 1 if agreement > 0.5 else -1
+            self.outputs += ("margin",) if max(agreement, 1 - agreement) > _LEAST_AGREEMENT else ()
+        elif is_per_class and np.mean(largest(scores) == positions) > _LEAST_AGREEMENT:
+            self.outputs += ("margin",)
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "estimator": None}  # A session cannot be pickled; `_run` makes one.
 
-    def _run(self, rows: Any, answer: str) -> Any:
+    def _run(self, rows: Any, answers: list[str]) -> list[Any]:
         if self.estimator is None:
             self.estimator = optional_library("onnxruntime").InferenceSession(self._data)
         frame, feeds, start = pd.DataFrame(rows), {}, 0
@@ -104,23 +135,50 @@ class OnnxReader(Reader):
             if dtype.kind in "iub" and part.isna().any(axis=None):
                 raise missing_refused(name)
             feeds[name] = part.to_numpy(dtype).ravel() if is_flat else part.to_numpy(dtype)
-        return self.estimator.run([answer], feeds)[0]
+        return self.estimator.run(answers, feeds)
+
+    def _scores(self, rows: Any) -> np.ndarray:
+        answers = self._run(rows, self._answers[1:])
+        if isinstance(answers[0], list):  # a dictionary for each row
+            return np.array([[row[label] for label in self.classes or ()] for row in answers[0]])
+        is_by_class = answers[0].ndim == 1 and len(answers) == len(self.classes or ())
+        return np.column_stack(answers) if is_by_class else answers[0]
 
     def predict(self, rows: Any) -> Any:
         if not self.classes:
-            return self._run(rows, self._answers[0])
-        answer = self._run(rows, self._answers[1])
-        if isinstance(answer, list):  # a dictionary for each row
-            return np.array([[row[label] for label in self.classes] for row in answer])
-        return answer
+            return self.label(rows)
+        if "probability" in self.outputs:
+            return self._scores(rows)
+        return self.label(rows).reshape(-1, 1) == np.array(self.classes, object)
+
+    def margin(self, rows: Any) -> Any:
+        scores = self._scores(rows)
+        return self._margin_sign * scores[:, -1] if len(self.classes or ()) == 2 else scores
 
     def label(self, rows: Any) -> Any:
-        return np.ravel(self._run(rows, self._answers[0]))
+        return self._run(rows, self._answers[:1])[0]
 
     def trace(self, block: Block) -> list[Feature]:
         is_text = [dtype.kind == "O" for _, dtype, width, _ in self._feeds for _ in range(width)]
         pairs = zip(block.features, is_text, strict=True)
-        return [feature.as_text() if text else feature.as_number() for feature, text in pairs]
+        features = [feature.as_text() if text else feature.as_number() for feature, text in pairs]
+        widths = {name: width for name, _, width, _ in self._feeds}
+        needs = expected_labels(_parsed(self._data).graph, widths)
+        for feature, text, expected in zip(features, is_text, needs, strict=True):
+            if feature.source and feature.is_unscaled and not feature.steps and expected.known:
+                feature.source.takes = "labels"
+                feature.source.vocabulary = _vocabulary(feature.source, expected, text)
+        return features
+
+
+def _vocabulary(source: Input, expected: Expected, is_text: bool) -> Vocabulary:
+    blanks = [] if expected.blank is None else [expected.blank]
+    known = list(dict.fromkeys([*expected.known, *blanks]))
+    blank = [*blanks, "nan"][0] if is_text else np.nan
+    vocabulary = Vocabulary(source, known, blank=blank, knows_missing=bool(blanks))
+    vocabulary.refuses_unseen = expected.is_strict
+    vocabulary.refuses_missing = expected.is_strict and not blanks
+    return vocabulary
 
 
 def _classes(graph: Any) -> tuple[Label, ...] | None:

@@ -1,5 +1,6 @@
 """scikit-learn's trees, forests and gradient boosting."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from shapshift.models.features import Feature
 from shapshift.models.pipelines import Block, trace
 from shapshift.models.readers.base import (
+    Ask,
     Reader,
     Reading,
     Unreadable,
@@ -24,6 +26,7 @@ from shapshift.models.readers.base import (
 from shapshift.trees.form import LEAF, Forest, Tree, checked_tree
 
 _NUMERIC_MODULES = ("linear_model", "svm", "neural_network", "neighbors", "naive_bayes")
+_BY_BITSET, _BY_HASH = 1, 2  # the kinds of a split on categories
 
 
 def read_scikit(estimator: Any) -> Reader:
@@ -58,19 +61,59 @@ def read_tree(tree: Any, width: int, scale: float = 1.0) -> Tree:
         missing_left=tree.missing_go_to_left,
         value=tree.value * scale,
         cover=tree.weighted_n_node_samples,
+        categories=_left_categories(tree),
         feature_count=width,
     )
 
 
-class _ForestReader(Reader):
+def _left_categories(tree: Any) -> dict[int, np.ndarray]:
+    """By node. Only trees from scikit-learn 1.10 on have any."""
+    kinds = np.asarray(getattr(tree, "split_kind", ()))
+    if not (kinds > 0).any():
+        return {}
+    words, hashed = tree._left_cat_bitset, np.flatnonzero(kinds == _BY_HASH)
+    sets = {node: set_bits(words[node]) for node in np.flatnonzero(kinds == _BY_BITSET).tolist()}
+    counts = tree._n_categories[tree.feature[hashed]]
+    require_size(int(counts.sum()))
+    for node, count in zip(hashed.tolist(), counts, strict=True):
+        # Extra trees keep only a seed, and send a code left if its "lowbias32" hash is odd.
+        mixed = np.arange(count, dtype=np.uint32) ^ words[node, 0]
+        for shift, factor in ((16, 0x7FEB352D), (15, 0x846CA68B)):
+            mixed = (mixed ^ (mixed >> shift)) * np.uint32(factor)
+        sets[node] = np.flatnonzero((mixed ^ (mixed >> 16)) & 1)
+    return sets
+
+
+class _TreeReader(Reader):
     takes_numbers = True
 
+    def study(self, ask: Ask) -> None:
+        """Its classes tell all."""
+
+    def encoded(self, block: Block) -> Block:
+        """After the estimator's own encoder of categories, which moves them to the front."""
+        encoder = getattr(self.estimator, "_preprocessor", None)
+        traced = trace(encoder, block)
+        if encoder is not None and any(feature.is_opaque for feature in traced.features):
+            raise Unreadable("their categories come from a step that ShapShift cannot follow")
+        return traced
+
+
+class _ForestReader(_TreeReader):
     def __init__(self, estimator: Any, members: list[Any], family: str) -> None:
         super().__init__(estimator)
         self._members = members
         self.describe(family, len(members))
         if members[0] is estimator:
             self.name = self.name.replace("1 tree", f"{estimator.get_n_leaves():,} leaves")
+
+    def trace(self, block: Block) -> list[Feature]:
+        features = super().trace(self.encoded(block))
+        is_categorical = getattr(self.estimator, "is_categorical_", None)
+        if is_categorical is None:
+            return features
+        # These trees number the columns as they were before the encoder.
+        return [features[at] for at in np.argsort(np.argsort(~is_categorical, kind="stable"))]
 
     def check(self) -> None:
         for member in self._members:
@@ -80,14 +123,19 @@ class _ForestReader(Reader):
         require_size(sum(member.tree_.node_count for member in self._members))
         width = self.estimator.n_features_in_
         trees = tuple(read_tree(member.tree_, width) for member in self._members)
+        if self.heads:
+            trees = tuple(map(self._by_head, trees))
         base, first_output = np.zeros(trees[0].value.shape[1]), np.zeros(len(trees), np.int32)
         forest = Forest(trees, width, base, first_output, len(trees))
-        return Reading(forest, identity, largest)
+        return Reading(forest, identity, None if self.heads else largest)
+
+    def _by_head(self, tree: Tree) -> Tree:
+        classes = self.estimator.classes_
+        chances = tree.value.reshape(len(tree.value), len(classes), -1).swapaxes(0, 1)
+        return replace(tree, value=self.of_heads(list(chances), classes))
 
 
-class _BoostingReader(Reader):
-    takes_numbers = True
-
+class _BoostingReader(_TreeReader):
     def __init__(self, estimator: Any) -> None:
         super().__init__(estimator)
         self.describe("Gradient boosting", estimator.estimators_.size)
@@ -121,24 +169,14 @@ class _BoostingReader(Reader):
         )
 
 
-class _HistogramReader(Reader):
-    takes_numbers = True
-
+class _HistogramReader(_TreeReader):
     def __init__(self, estimator: Any) -> None:
         super().__init__(estimator)
-        self.describe("Histogram gradient boosting", sum(map(len, estimator._predictors)))
-        self._is_logarithmic = estimator.loss in ("poisson", "gamma")
-        self.outputs += ("margin",) if self._is_logarithmic else ()
-
-    def margin(self, rows: Any) -> Any:
-        return self.estimator._raw_predict(rows)
+        count = estimator.n_iter_ * estimator.n_trees_per_iteration_
+        self.describe("Histogram gradient boosting", count)
 
     def trace(self, block: Block) -> list[Feature]:
-        encoder = self.estimator._preprocessor  # It also moves the categories to the front.
-        traced = trace(encoder, block)
-        if encoder is not None and any(feature.is_opaque for feature in traced.features):
-            raise Unreadable("their categories come from a step that ShapShift cannot follow")
-        return super().trace(traced)
+        return super().trace(self.encoded(block))
 
     def check(self) -> None:
         model = self.estimator
@@ -157,7 +195,7 @@ class _HistogramReader(Reader):
         trees = [read_predictor(member, width) for member in members]
         forest = boosted(trees, width, model._baseline_prediction, np.float64)
         if self.classes is None:
-            return Reading(forest, np.exp if self._is_logarithmic else identity)
+            return Reading(forest, np.exp if "margin" in self.outputs else identity)
         if len(self.classes) > 2:
             return Reading(forest, softmax, largest)
         return Reading(forest, lambda raw: both_classes(sigmoid(raw)), lambda raw: raw[:, 0] > 0)

@@ -1,36 +1,35 @@
 """XGBoost's boosters and wrappers, read from their saved form."""
 
 import json
-from bisect import bisect_left
-from collections.abc import Callable
 from dataclasses import replace
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from shapshift.errors import ShapShiftError
-from shapshift.models.features import Blank, Feature, coded
-from shapshift.models.inputs import Input, Vocabulary, holds_text, loose_label
+from shapshift.models.features import Blank, Feature
 from shapshift.models.pipelines import Block
 from shapshift.models.readers.base import (
     MAX_NODES,
+    Ask,
     Link,
     Reader,
     Reading,
+    TooLarge,
     Unreadable,
     both_classes,
     identity,
     is_a,
     largest,
     misfit,
+    reading_privately,
     require_size,
     sigmoid,
     softmax,
 )
-from shapshift.models.readers.ubjson import read_ubjson
-from shapshift.tables.columns import Label
+from shapshift.models.readers.xgboost_labels import by_stored_labels, by_table_labels, stored_labels
+from shapshift.models.versions import installed
 from shapshift.trees.form import Forest, Tree, checked_tree
 
 # XGBoost's files omit `missing=`, so the loaders keep it in this attribute of the booster.
@@ -51,7 +50,8 @@ class XGBoostReader(Reader):
         self.estimator = estimator
         is_wrapper = not is_a(estimator, "xgboost", "Booster")
         self._booster = booster = estimator.get_booster() if is_wrapper else estimator
-        learner = read_ubjson(booster.save_raw("ubj"))["learner"]
+        learner = json.loads(booster.save_config())["learner"]
+        self._is_linear = learner["gradient_booster"]["name"] == "gblinear"
         self.names, self.width = booster.feature_names, booster.num_features()
         self._objective = learner["objective"]["name"]
         missing = estimator.missing if is_wrapper else booster.attr(MISSING_ATTRIBUTE)
@@ -65,7 +65,6 @@ class XGBoostReader(Reader):
         is_classifier = self._objective.startswith(("binary:logistic", "binary:hinge", "multi:"))
         if is_wrapper:
             is_classifier = is_a(estimator, "xgboost", "XGBClassifier")
-        is_classifier &= int(sizes["num_target"]) <= 1
         self.classes = tuple(range(max(self._output_count, 2))) if is_classifier else None
         self.outputs = ("value", "margin") if self._objective in _LINKS else ("value",)
         if is_classifier:
@@ -73,34 +72,40 @@ class XGBoostReader(Reader):
                 "binary:hinge": ("label", "margin"),
                 "binary:logitraw": ("margin", "label"),
             }.get(self._objective, ("probability", "label", "entropy", "margin"))
+        if is_classifier and int(sizes["num_target"]) > 1:
+            self.take_targets([(0, 1)] * self._output_count)
 
-        trees = learner["gradient_booster"].get("gbtree", learner["gradient_booster"])["model"]
-        # As lists, since arrays would keep the whole saved model in memory.
-        self._stored_labels = [
-            {key: np.asarray(values).tolist() for key, values in stored.items()}
-            for stored in trees.get("cats", {}).get("enc", [])
-        ]
-        self._tree_count = len(trees.get("trees", ()))
         self._categories: dict[int, pd.Index] = {}
-        self._forest: Forest | Unreadable
+        self._forest: Forest | Unreadable | ShapShiftError
         try:
-            self._forest = self._read(learner, trees)
+            with reading_privately():
+                self._forest = self._read()
             self.describe("XGBoost", len(self._forest.trees))
-        except Unreadable as reason:
+        except (Unreadable, ShapShiftError) as reason:
             self._forest, self.name = reason, "XGBoost model"
+
+    def study(self, ask: Ask) -> None:
+        """Its configuration tells all."""
 
     def _run(self, rows: Any, kind: str) -> np.ndarray:
         from xgboost import DMatrix
 
-        if isinstance(rows, pd.DataFrame) and self._categories:
-            # As codes, since XGBoost garbles labels that are not ASCII when it matches them.
+        # With the training categories, the codes mean the same to every version.
+        if (
+            isinstance(rows, pd.DataFrame)
+            and self._categories
+            and all(
+                rows.iloc[:, index].cat.categories.equals(categories)
+                for index, categories in self._categories.items()
+            )
+        ):
             rows = rows.copy(deep=False)
-            for index, categories in self._categories.items():
-                codes = rows.iloc[:, index].cat.set_categories(categories).cat.codes
+            for index in self._categories:
+                codes = rows.iloc[:, index].cat.codes
                 rows.isetitem(index, codes.where(codes >= 0))
             rows = rows.to_numpy(np.float32, na_value=np.nan)
         options = {"validate_features": False, "iteration_range": (0, self._rounds)}
-        if isinstance(self._forest, Unreadable):  # A linear booster cannot predict in place.
+        if self._is_linear:  # It cannot predict in place.
             matrix = DMatrix(rows, missing=self._missing, enable_categorical=True)
             return self._booster.predict(matrix, output_margin=kind == "margin", **options)
         return self._booster.inplace_predict(
@@ -116,7 +121,7 @@ class XGBoostReader(Reader):
         return self._per_class(self._run(rows, "value"))
 
     def label(self, rows: Any) -> np.ndarray:
-        return largest(self.predict(rows)).astype(int)
+        return self.margin(rows) > 0 if self.heads else largest(self.predict(rows)).astype(int)
 
     def _per_class(self, values: np.ndarray) -> np.ndarray:
         return both_classes(values) if self.classes and self._output_count == 1 else values
@@ -124,20 +129,18 @@ class XGBoostReader(Reader):
     def trace(self, block: Block) -> list[Feature]:
         features = []
         kinds = self._booster.feature_types or [None] * len(block.features)
-        for index, (feature, kind) in enumerate(zip(block.features, kinds, strict=True)):
-            stored = self._stored_labels[index] if self._stored_labels else {"values": []}
-            is_direct = feature.is_unscaled and not feature.steps
-            if stored["values"] and not is_direct:
+        labelled = zip(block.features, kinds, stored_labels(self._booster), strict=True)
+        for index, (feature, kind, stored) in enumerate(labelled):
+            is_direct = feature.source and feature.is_unscaled and not feature.steps
+            if stored is not None and not is_direct:
                 self._categories.clear()
                 raise Unreadable("their categories come from a step that ShapShift cannot follow")
-            if kind == "c" and is_direct and feature.source:
-                labels = _labels(stored, feature.source)
-                if labels:
-                    unseen_as = _next_label(labels)
-                    feature = coded(
-                        feature, Vocabulary(feature.source, labels, unseen_as=unseen_as)
-                    )
-                    self._categories[index] = pd.Index(labels)
+            if stored is not None:
+                feature = by_stored_labels(feature, stored, installed("xgboost"))
+            elif kind == "c" and is_direct and self.names:  # An array can only have held codes.
+                feature = by_table_labels(feature, self._largest_code(index))
+            if kind == "c" and is_direct and feature.vocabulary:
+                self._categories[index] = pd.Index(feature.vocabulary.originals)
             feature = feature.as_number()
             if block.is_sparse:  # What a sparse matrix leaves out is missing, to XGBoost.
                 feature = feature.then(Blank(0.0))
@@ -145,6 +148,11 @@ class XGBoostReader(Reader):
                 feature = feature.then(Blank(self._missing, dtype=np.float32))
             features.append(feature)
         return features
+
+    def _largest_code(self, feature: int) -> int:
+        trees = self._forest.trees if isinstance(self._forest, Forest) else ()
+        sets = (x for t in trees for node, x in t.categories.items() if t.feature[node] == feature)
+        return max((int(codes.max(initial=0)) for codes in sets), default=0)
 
     def as_matrix(self, rows: Any) -> np.ndarray:
         matrix = super().as_matrix(rows)
@@ -155,14 +163,21 @@ class XGBoostReader(Reader):
         return Blank(self._missing, dtype=np.float32)(matrix)
 
     def check(self) -> None:
-        if isinstance(self._forest, Unreadable) and self._tree_count:
+        if isinstance(self._forest, Forest) or self._is_linear:
+            return
+        if isinstance(self._forest, ShapShiftError):
+            raise self._forest
+        if isinstance(self._forest, TooLarge):
             raise ShapShiftError(
                 f"The model has more than the limit of {MAX_NODES:,} nodes. Add its predictions "
                 "to the table, and use that column."
             )
+        # XGBoost itself wrote what we read, so only another version lacks a key that we expect.
+        if not isinstance(self._forest.__cause__, KeyError | None):
+            raise misfit()
 
     def read_trees(self) -> Reading:
-        if isinstance(self._forest, Unreadable):
+        if not isinstance(self._forest, Forest):
             raise self._forest
         convert = _LINKS.get(self._objective, identity)
 
@@ -170,17 +185,21 @@ class XGBoostReader(Reader):
             return self._per_class(convert(raw))
 
         def winner(raw: np.ndarray) -> np.ndarray:
-            return largest(link(raw).astype(np.float32))
+            return raw > 0 if self.heads else largest(link(raw).astype(np.float32))
 
         return Reading(self._forest, link, winner, rounding=2e-6)
 
-    def _read(self, learner: dict[str, Any], model: dict[str, Any]) -> Forest:
-        if not model.get("trees"):
+    def _read(self) -> Forest:
+        text = self._booster.save_raw("json").decode(errors="replace")
+        learner = json.loads(text, object_hook=_compact, strict=False)["learner"]
+        booster = learner["gradient_booster"]
+        model = booster.get("gbtree", booster)["model"]
+        if self._is_linear or not model["trees"]:
             raise Unreadable("it has none")
         count = model["iteration_indptr"][self._rounds] if self._rounds else len(model["trees"])
         members = model["trees"][:count]
         require_size(sum(len(member["left_children"]) for member in members))
-        weights = learner["gradient_booster"].get("weight_drop", [1.0] * count)
+        weights = booster.get("weight_drop", model.get("weight_drop")) or [1.0] * count
         width = self._booster.num_features()
         trees = tuple(_tree(m, weight, width) for m, weight in zip(members, weights, strict=False))
 
@@ -197,6 +216,13 @@ class XGBoostReader(Reader):
         if first_output.max() + spans.pop() > len(base):
             raise misfit()
         return Forest(trees, width, base, first_output)
+
+
+def _compact(member: dict[str, Any]) -> dict[str, Any]:
+    """Each tree's lists become arrays as it is parsed, since lists take several times the room."""
+    if "left_children" not in member:
+        return member
+    return {key: np.array(x) if isinstance(x, list) else x for key, x in member.items()}
 
 
 def _tree(member: dict[str, Any], weight: float, width: int) -> Tree:
@@ -232,61 +258,3 @@ def _tree(member: dict[str, Any], weight: float, width: int) -> Tree:
         feature_count=width,
     )
     return tree if member["sum_hessian"][0] > 0 else replace(tree, cover=None)
-
-
-def _next_label(labels: list[Any]) -> Callable[[Label], int]:
-    """XGBoost reads an unseen label as the next in sort order. Past the last, we say missing."""
-    order = sorted(range(len(labels)), key=labels.__getitem__)
-    ranked, is_text = [labels[slot] for slot in order], isinstance(labels[0], str)
-
-    def slot_of(label: Label) -> int:
-        label = str(label) if is_text else loose_label(label)
-        if isinstance(label, str) != is_text:
-            return len(labels)
-        return [*order, len(labels)][bisect_left(ranked, label)]
-
-    return slot_of
-
-
-def _labels(stored: dict[str, Any], source: Input) -> list[Any]:
-    """A categorical feature's labels in training order; none if it was trained on plain codes."""
-    own = [c.cat.categories.tolist() for c in source.columns if c.dtype == "category"]
-    if not stored["values"]:
-        if own and all(labels == own[0] for labels in own) and len(own) == len(source.columns):
-            return own[0]
-        if holds_text(source):
-            raise _labels_lost(source)
-        return []
-    if "offsets" not in stored:
-        return stored["values"]
-    data, spans = np.array(stored["values"]).astype(np.uint8).tobytes(), stored["offsets"]
-    text = data.decode(errors="ignore")
-    labels = [text[start:end] for start, end in pairwise(spans)]
-    if data.isascii():
-        return labels
-    # The offsets count characters, but as many bytes were kept: the last labels are cut short.
-    lengths = np.diff(spans).tolist()
-    for candidate in own:
-        if [len(str(x)) for x in candidate] == lengths and "".join(candidate).startswith(text):
-            return candidate
-    cut = [slot for slot, label in enumerate(labels) if len(label) < lengths[slot]]
-    whole = labels[: cut[0]] if cut else labels
-    is_sorted = whole == sorted(whole)
-    spare = sorted({str(label) for label in source.found} - set(whole))
-    spare = [label for label in spare if not is_sorted or label > max(whole, default="")]
-    for slot in cut:
-        fits = [x for x in spare if len(x) == lengths[slot] and x.startswith(labels[slot])]
-        places = sum(lengths[other] == lengths[slot] for other in cut if other >= slot)
-        is_certain = len(fits) == 1 and (places == 1 or labels[slot])
-        if fits and not is_certain and not (is_sorted and (len(fits) == places)):
-            raise _labels_lost(source)
-        labels[slot] = fits[0] if fits else f"{labels[slot]}… ({slot})"
-        spare = [label for label in spare if label != labels[slot]]
-    return labels
-
-
-def _labels_lost(source: Input) -> ShapShiftError:
-    return ShapShiftError(
-        f"XGBoost did not keep all the labels of column '{source.header}'. Make the column a "
-        "pandas categorical with exactly the categories that it had in training."
-    )
