@@ -136,7 +136,7 @@ def setting_of(
             for aside in usable.set_aside
             if aside.column not in choice.tree.kinds or aside.reason == "separates"
         ),
-        notes=usable.notes,
+        notes=(*scoring.model.notes, *usable.notes),
     )
 
 
