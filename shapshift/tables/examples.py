@@ -25,7 +25,7 @@ class Example:
     q_name: str
     target: str
     features: tuple[str, ...]  # the model's inputs, in order
-    model: Literal["tree", "forest", "xgboost"]
+    model: Literal["tree", "forest"]
     model_leaves: int | None = None  # per tree. The paper trains on all rows, with seed 0.
     output: Literal["auto", "label"] = "auto"
     output_name: str  # of the trained model's `output`
@@ -77,7 +77,7 @@ LOANS = Example(
     q_name="2025",
     target="approved",
     features=_LOAN_FEATURES,
-    model="xgboost",
+    model="forest",  # XGBoost may not start, as on macOS without OpenMP.
     output="label",
     output_name="approval rate",
     score="model_score",
