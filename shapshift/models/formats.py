@@ -9,7 +9,7 @@ from typing import Any
 
 from shapshift.errors import ShapShiftError
 from shapshift.models.functions import first_line
-from shapshift.models.readers.base import optional_library
+from shapshift.models.libraries import optional_library
 from shapshift.models.readers.onnx import check_graph
 from shapshift.models.readers.xgboost import MISSING_ATTRIBUTE
 from shapshift.models.versions import other_version, refuse_newer, remember, saved_versions

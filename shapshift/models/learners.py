@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from shapshift.models.readers.base import optional_library
+from shapshift.models.libraries import optional_library
 from shapshift.trees.jit import THREADS
 
 _THREADS = int(np.clip(THREADS - 1, 1, 8))  # A core stays free for other visitors.
@@ -96,9 +96,13 @@ def _network(job: Job) -> Any:
     centre, scale = job.outcome.mean(), job.outcome.std() or 1.0
     outcome = job.outcome if job.class_count else (job.outcome - centre) / scale
     epochs = int(np.clip(_NETWORK_STEPS * _BATCH_ROWS // rows, 1, _MOST_EPOCHS))
+    random = np.random.default_rng(job.seed)
+    chances = None if job.weight is None else job.weight / job.weight.sum()
     for epoch in range(epochs):
         job.report(epoch / epochs, f"Pass {epoch + 1} of {epochs} over the rows")
-        network.partial_fit(job.matrix, outcome, sample_weight=job.weight, **options)
+        # Rows are drawn by weight, since a network takes none before scikit-learn 1.7.
+        drawn = slice(None) if chances is None else random.choice(rows, rows, p=chances)
+        network.partial_fit(job.matrix[drawn], outcome[drawn], **options)
     if not job.class_count:  # The last layer is linear, so it can restore the target's units.
         network.coefs_[-1] *= scale
         network.intercepts_[-1] = network.intercepts_[-1] * scale + centre

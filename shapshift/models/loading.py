@@ -20,7 +20,7 @@ from shapshift.models.formats import MAX_MODEL_BYTES as MAX_MODEL_BYTES
 from shapshift.models.formats import check_size, damaged, format_of, parse
 from shapshift.models.functions import first_line
 from shapshift.models.inputs import WithColumns
-from shapshift.models.readers.base import optional_library
+from shapshift.models.libraries import optional_library
 from shapshift.models.versions import other_version, refuse_newer, remember, saved_versions
 
 REFUSED = 3  # the trial's exit code when it has printed a reason

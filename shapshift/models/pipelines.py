@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from shapshift.models.features import Blank, BlankBelow, Feature, Fill, Step
+from shapshift.models.libraries import installed
 from shapshift.models.vocabulary import Vocabulary
 from shapshift.tables.columns import as_numbers
 
@@ -150,8 +151,9 @@ def _scaler(step: Any, block: Block) -> Block:
         if kind == "RobustScaler":
             centre = step.center_
         elif kind == "StandardScaler":
-            centre = step.mean_.astype(dtype) if step.with_mean else None
-            scale = scale if scale is None or block.is_sparse else scale.astype(dtype)
+            centre = step.mean_ if step.with_mean else None
+            if installed("scikit-learn") >= (1, 8) and not block.is_sparse:
+                centre, scale = (x if x is None else x.astype(dtype) for x in (centre, scale))
         if centre is not None:
             operations.append((np.subtract, centre))
         if scale is not None:

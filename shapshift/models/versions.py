@@ -14,10 +14,10 @@ from typing import Any
 
 from shapshift.errors import ShapShiftError
 from shapshift.models.functions import first_line
+from shapshift.models.libraries import Version, installed
 from shapshift.models.parts import parts_of
-from shapshift.models.readers.base import is_a, optional_library
+from shapshift.models.readers.base import is_a
 
-Version = tuple[int, ...]
 Saved = Mapping[str, Version]  # by the name under which pip knows the library
 
 SAVED_ATTRIBUTE = "shapshift_saved_with"
@@ -25,7 +25,6 @@ OLDEST: Saved = {"scikit-learn": (1, 5), "xgboost": (2, 0)}  # as in pyproject.t
 # From these versions on, a library has no build for Python 3.11; and before those, none for 3.14.
 _NEEDS_NEW_PYTHON: Saved = {"scikit-learn": (1, 10), "xgboost": (3, 3)}
 _NEEDS_OLD_PYTHON: Saved = {"scikit-learn": (1, 7, 2), "xgboost": ()}
-_MODULES = {"scikit-learn": "sklearn", "xgboost": "xgboost"}
 
 _SCIKIT = re.compile(rb"_sklearn_version.{1,600}?(\d+)\.(\d+)\.(\d+)", re.DOTALL)
 _XGBOOST_TEXT = re.compile(rb'"version"\s*:\s*\[\s*(\d+),\s*(\d+),\s*(\d+)\s*\]')
@@ -60,11 +59,6 @@ def _unpacked(data: bytes) -> Iterator[bytes]:
             yield from (archive.read(x) for x in archive.namelist() if not x.endswith(".npy"))
     else:
         yield next((unpack(data) for x, unpack in _UNPACKERS.items() if data.startswith(x)), data)
-
-
-def installed(library: str) -> Version:
-    text = optional_library(_MODULES[library]).__version__
-    return tuple(map(int, re.findall(r"\d+", text)[:3]))
 
 
 def refuse_newer(name: str, saved: Saved) -> None:

@@ -1,5 +1,7 @@
 """CatBoost and ONNX, read from their files."""
 
+from functools import partial
+
 import cloudpickle
 import numpy as np
 import pytest
@@ -24,7 +26,9 @@ from shapshift.models.trial import check_file
 from tests.models.zoo import NUMBERS, TEXT, customers, library_answer, target_for
 
 catboost = pytest.importorskip("catboost")
-to_onnx = pytest.importorskip("skl2onnx").to_onnx
+# The oldest ONNX Runtime that we allow knows these operators.
+OPERATORS = {"": 17, "ai.onnx.ml": 3}
+to_onnx = partial(pytest.importorskip("skl2onnx").to_onnx, target_opset=OPERATORS)
 
 FEW = {"iterations": 4, "verbose": 0, "thread_count": 1, "allow_writing_files": False}
 
@@ -99,7 +103,7 @@ def test_an_onnx_outlier_detector_has_its_margin():
     table = customers(gaps=False)[0][["ratio", "age"]].astype(np.float32)
     matrix = table.to_numpy()
     estimator = IsolationForest(n_estimators=3, random_state=0).fit(matrix)
-    exported = to_onnx(estimator, matrix[:1], target_opset={"": 17, "ai.onnx.ml": 3})
+    exported = to_onnx(estimator, matrix[:1])
     margin = make_scorer(opened(exported.SerializeToString(), table), "margin").scores(table)
     np.testing.assert_allclose(margin, estimator.decision_function(matrix), atol=1e-4)
 

@@ -75,6 +75,7 @@ def test_whole_number_labels_are_not_their_codes():
     np.testing.assert_allclose(native_answer(model, table)[:, 0], estimator.predict(as_trained))
 
 
+@pytest.mark.filterwarnings("ignore:.*eval_set")
 def test_declared_categories_and_early_stopping():
     table, signal = customers()
     table = table[NUMBERS]
@@ -83,8 +84,7 @@ def test_declared_categories_and_early_stopping():
         table[:200],
         signal[:200],
         categorical_feature=["age"],
-        eval_X=table[200:],
-        eval_y=signal[200:],
+        eval_set=[(table[200:], signal[200:])],
         callbacks=[lightgbm.early_stopping(2, verbose=False)],
     )
     model = check_native(estimator, table)

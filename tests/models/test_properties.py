@@ -14,7 +14,7 @@ from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
 from shapshift.models.readers import lightgbm as lightgbm_reader
 from shapshift.models.readers import xgboost as xgboost_reader
 from shapshift.trees.form import LEAF
-from tests.models.zoo import categorical, check_native, customers
+from tests.models.zoo import SCIKIT, categorical, check_native, customers
 
 FAMILIES = {
     "forest": lambda seed: ensemble.RandomForestRegressor(2, random_state=seed),
@@ -55,6 +55,7 @@ def test_routing_and_conditions_on_awkward_numbers(family, seed):
     table = pd.DataFrame(
         {f"c{i}": awkward_column(random, 150) for i in range(random.integers(1, 6))}
     )
+    table = table.fillna(0) if family == "extra" and SCIKIT < (1, 6) else table
     estimator = FAMILIES[family](seed)
     if seed % 2 and seed % 3 == (0 if family == "xgboost" else 1):
         scaler = [StandardScaler, MinMaxScaler, RobustScaler][random.integers(3)]

@@ -24,7 +24,7 @@ def booster_answer(booster, table):
     [
         ("value", {}),
         ("value", {"objective": "reg:absoluteerror"}),
-        ("value", {"objective": "reg:pseudohubererror"}),
+        ("value", {"objective": "reg:pseudohubererror", "eval_metric": "rmse"}),
         ("value", {"objective": "reg:quantileerror", "quantile_alpha": [0.1, 0.9]}),
         ("value", {"booster": "dart", "rate_drop": 0.5}),
         ("value", {"tree_method": "approx", "gamma": 20, "max_cat_to_onehot": 10}),

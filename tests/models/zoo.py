@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from shapshift.models.binding import bind_model
+from shapshift.models.libraries import installed
 from shapshift.models.outputs import make_scorer
-from shapshift.models.versions import installed
 from shapshift.trees.form import LEAF
 
 NUMBERS = ["income", "age", "ratio", "is_new"]
@@ -118,6 +118,9 @@ def check_native(estimator, table, ask=library_answer):
         assert {c.column for c in conditions if c} <= set(table.columns)
         selected = leaves_by_conditions(tree, conditions, table)
         np.testing.assert_array_equal(selected[~is_tiny], leaves[~is_tiny])
+        if tree.cover is None:  # Older XGBoost keeps none for vector leaves.
+            assert XGBOOST < (3, 2) and tree.value.shape[1] > 1
+            continue
         splits = tree.left != LEAF
         below = tree.cover[tree.left[splits]] + tree.cover[tree.right[splits]]
         np.testing.assert_allclose(tree.cover[splits], below, rtol=1e-4)

@@ -4,7 +4,6 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -156,22 +155,6 @@ def is_a(thing: Any, module: str, *classes: str) -> bool:
     """`isinstance` that imports nothing: if the library is not loaded, it did not make `thing`."""
     found = (getattr(sys.modules.get(module), name, None) for name in classes)
     return isinstance(thing, tuple(kind for kind in found if kind))
-
-
-def optional_library(module: str) -> Any:
-    try:
-        return import_module(module)
-    except ImportError:
-        raise ShapShiftError(
-            f"This model needs {module}, which is not installed. Install it with: "
-            f"pip install {'onnx onnxruntime' if 'onnx' in module else module}"
-        ) from None
-    except (OSError, ValueError) as error:  # XGBoost and LightGBM load their native code on import.
-        remedy = "On macOS it needs OpenMP: brew install libomp"
-        raise ShapShiftError(
-            f"{module} is installed, but does not start: {first_line(error)}. "
-            + (remedy if sys.platform == "darwin" else "Install it again.")
-        ) from error
 
 
 def dense(matrix: Any) -> Any:

@@ -10,8 +10,9 @@ from shapshift.errors import ShapShiftError
 from shapshift.models.features import Feature
 from shapshift.models.functions import as_columns
 from shapshift.models.inputs import Input
+from shapshift.models.libraries import optional_library
 from shapshift.models.pipelines import Block
-from shapshift.models.readers.base import Ask, Reader, largest, misfit, optional_library
+from shapshift.models.readers.base import Ask, Reader, largest, misfit
 from shapshift.models.readers.onnx_labels import Expected, expected_labels
 from shapshift.models.vocabulary import Vocabulary, missing_refused
 from shapshift.tables.columns import Label, positions_in
@@ -65,6 +66,7 @@ def _check_trees(attributes: dict[str, Any]) -> None:
         is_inner = np.stack([numbers("trueleafs"), numbers("falseleafs")]) == 0
     parents, is_inner = (np.broadcast_to(x, children.shape) for x in (parents, is_inner))
     nodes, ends = np.unique([parents[is_inner], children[is_inner]], return_inverse=True)
+    ends = ends.reshape(2, -1)  # NumPy 1 flattens them.
     links = coo_array((np.ones(ends.shape[1]), tuple(ends)), (len(nodes) + 1,) * 2)
     is_cyclic = connected_components(links, connection="strong")[0] <= len(nodes)
     if is_cyclic or (ends[0] == ends[1]).any() or (numbers("featureids") < 0).any():

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from shapshift.models.readers.base import optional_library
+from shapshift.models.libraries import optional_library
 
 _KEEP_COLUMNS = ("Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Cast")
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from shapshift.errors import ShapShiftError
 from shapshift.models.features import Blank, Feature
+from shapshift.models.libraries import installed
 from shapshift.models.pipelines import Block
 from shapshift.models.readers.base import (
     MAX_NODES,
@@ -29,7 +30,6 @@ from shapshift.models.readers.base import (
     softmax,
 )
 from shapshift.models.readers.xgboost_labels import by_stored_labels, by_table_labels, stored_labels
-from shapshift.models.versions import installed
 from shapshift.trees.form import Forest, Tree, checked_tree
 
 # XGBoost's files omit `missing=`, so the loaders keep it in this attribute of the booster.
@@ -231,7 +231,9 @@ def _tree(member: dict[str, Any], weight: float, width: int) -> Tree:
     missing_left = np.array(member["default_left"], np.bool_)
     value: np.ndarray = conditions
     outputs = int(member["tree_param"]["size_leaf_vector"])
-    if outputs > 1:
+    if outputs > 1 and "leaf_weights" not in member:  # Older versions have a row for each node.
+        value = np.array(member["base_weights"], np.float32).reshape(-1, outputs)
+    elif outputs > 1:
         leaf_values = np.array(member["leaf_weights"], np.float32).reshape(-1, outputs)
         value = leaf_values[np.where(left < 0, right, 0)]
     sets = zip(member["categories_segments"], member["categories_sizes"], strict=True)
@@ -253,8 +255,8 @@ def _tree(member: dict[str, Any], weight: float, width: int) -> Tree:
         threshold=np.nextafter(conditions, np.float32(-np.inf)),  # It tests `<`, not `<=`.
         missing_left=missing_left,
         value=value.astype(np.float64) * float(weight),
-        cover=member["sum_hessian"],
+        cover=member.get("sum_hessian"),
         categories=categories,
         feature_count=width,
     )
-    return tree if member["sum_hessian"][0] > 0 else replace(tree, cover=None)
+    return tree if tree.cover is None or tree.cover[0] > 0 else replace(tree, cover=None)
