@@ -33,7 +33,7 @@ class ShapValues(np.ndarray):
         return np.asarray(self)[key]
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
-        return array[()] if return_scalar else array
+        return np.asarray(array)[()]
 
     def __repr__(self) -> str:
         return repr(np.asarray(self))

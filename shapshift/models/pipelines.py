@@ -162,8 +162,11 @@ def _scaler(step: Any, block: Block) -> Block:
         low, high = np.array(getattr(step, "feature_range", (-1, 1)), dtype)
         width = len(block.features)
         operations += [(np.maximum, [low] * width), (np.minimum, [high] * width)]
+    # Arrays of one, since NumPy 1 would round a scalar to the values' precision.
     steps = [
-        partial(_arithmetic, dtype, [(op, operands[index]) for op, operands in operations])
+        partial(
+            _arithmetic, dtype, [(op, np.array([operands[index]])) for op, operands in operations]
+        )
         for index in range(len(block.features))
     ]
     return _each(block, steps)

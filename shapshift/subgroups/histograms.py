@@ -151,8 +151,15 @@ def _packed(mask: np.ndarray) -> np.ndarray:
     return words
 
 
+@kernel
 def _count(rows: np.ndarray) -> int:
-    return int(np.bitwise_count(rows).sum())
+    """NumPy 1 has no `bitwise_count`. LLVM makes the inner loop one instruction."""
+    count = 0
+    for word in rows.flat:
+        while word:
+            word &= word - np.uint64(1)
+            count += 1
+    return count
 
 
 @kernel

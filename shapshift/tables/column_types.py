@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from shapshift.errors import ShapShiftError
 from shapshift.tables.body import Column, PlainNumbers, as_written
 from shapshift.tables.cells import Cells
-from shapshift.tables.columns import Kind
+from shapshift.tables.columns import Kind, with_nan_gaps
 from shapshift.tables.layout import is_empty
 from shapshift.tables.spellings import (
     COMMA,
@@ -174,7 +174,7 @@ def _as_stored(cells: pa.ChunkedArray) -> pd.Series:
         cells = cells.cast(pa.string()).cast(pa.float64())  # Arrow's own cast is inexact.
     elif pa.types.is_date(cells.type):
         cells = cells.cast(pa.timestamp("us"), safe=False)
-    column = cells.to_pandas()
+    column = with_nan_gaps(cells.to_pandas())
     if pa.types.is_boolean(cells.type) and cells.null_count:
         return column.astype("boolean")
     is_view = isinstance(column.dtype, np.dtype) and not column.values.flags.writeable
@@ -182,7 +182,7 @@ def _as_stored(cells: pa.ChunkedArray) -> pd.Series:
 
 
 def _written(column: pd.Series) -> pd.Series:
-    return (column.map(str, "ignore") if column.dtype == object else column).astype("str")
+    return (column.map(str, "ignore") if column.dtype == object else column).astype("string")
 
 
 def _spelling(

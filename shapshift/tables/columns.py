@@ -48,6 +48,11 @@ def as_numbers(column: pd.Series) -> np.ndarray:
         ) from None
 
 
+def with_nan_gaps(column: pd.Series) -> pd.Series:
+    """From Arrow, pandas 2 gives missing text as None, which scikit-learn takes for a label."""
+    return column.where(column.notna(), np.nan) if column.dtype == object else column
+
+
 def as_dates(column: pd.Series, utc: bool = False) -> pd.Series:
     """A column of kind "date" with a datetime dtype."""
     if isinstance(column.dtype, pd.PeriodDtype):

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from shapshift.errors import ShapShiftError
+from shapshift.tables.columns import with_nan_gaps
 
 
 def as_frame(table: Any, name: str = "The table") -> pd.DataFrame:
@@ -20,6 +21,8 @@ def as_frame(table: Any, name: str = "The table") -> pd.DataFrame:
         table = pd.DataFrame(table, columns=headers, copy=False).infer_objects()
     elif not isinstance(table, pd.DataFrame) and hasattr(table, "to_pandas"):
         table = table.to_pandas()
+        for place in np.flatnonzero(table.dtypes == np.dtype(object)).tolist():
+            table.isetitem(place, with_nan_gaps(table.iloc[:, place]))
     if not isinstance(table, pd.DataFrame):
         raise ShapShiftError(
             f"{name} is a {type(table).__name__}, not a table. Pass a pandas, polars or Arrow "

@@ -19,7 +19,7 @@ def awkward(table):
     """Partitions that each know other categories, and an empty one."""
     ordered = table.sort_values("job") if "job" in table else table
     parts = [ordered[:2000], ordered[:0], ordered[2000:2001], ordered[2001:]]
-    text = dict.fromkeys(table.select_dtypes("str"), "category")
+    text = dict.fromkeys(table.select_dtypes([object, "string"]), "category")
     return dd.from_map(lambda at: parts[at].astype(text), range(4), enforce_metadata=False)
 
 

@@ -66,7 +66,7 @@ def _check_trees(attributes: dict[str, Any]) -> None:
         is_inner = np.stack([numbers("trueleafs"), numbers("falseleafs")]) == 0
     parents, is_inner = (np.broadcast_to(x, children.shape) for x in (parents, is_inner))
     nodes, ends = np.unique([parents[is_inner], children[is_inner]], return_inverse=True)
-    ends = ends.reshape(2, -1)  # NumPy 1 flattens them.
+    ends = ends.reshape(2, -1).astype(np.int32)  # for NumPy 1, and older SciPy
     links = coo_array((np.ones(ends.shape[1]), tuple(ends)), (len(nodes) + 1,) * 2)
     is_cyclic = connected_components(links, connection="strong")[0] <= len(nodes)
     if is_cyclic or (ends[0] == ends[1]).any() or (numbers("featureids") < 0).any():

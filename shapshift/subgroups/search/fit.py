@@ -157,7 +157,7 @@ class Fit:
         if not with_columns:
             places, products = self.sweep.start[self.share_blocks], self.all_products()
             coefficients[:] = 0
-            own = np.linalg.lstsq(products[np.ix_(places, places)], products[0, places])
+            own = np.linalg.lstsq(products[np.ix_(places, places)], products[0, places], rcond=None)
             coefficients[places] = own[0]
         left = self.rows.less(self.fitted(coefficients)) if coefficients.any() else self.rows.raw
         return ShareFinder(self.rows, left, with_columns)
