@@ -6,11 +6,14 @@ from shapshift.ui.columns import set_aside_card
 from shapshift.ui.components import heading, literal, require_data
 from shapshift.ui.model_choice import choice_card
 from shapshift.ui.model_in_use import model_card, output_card
+from shapshift.ui.model_order import order_card
 
 heading("Whose predictions?", "Choose the model whose mean prediction ShapShift will explain.")
 space, data = require_data()
 if space.work.remark:
     st.warning(literal(space.work.remark))
+if space.work.unordered:
+    order_card(space, data, space.work.unordered)
 
 choice, in_use = st.columns(2)
 with choice:

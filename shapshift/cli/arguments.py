@@ -185,6 +185,13 @@ def _add_shared(parser: ArgumentParser) -> Any:
         help='such as zip=text or "opened=date, day first"; may be repeated',
     )
     add("--missing", type=float, metavar="X", help="the value that an XGBoost model saw as missing")
+    add(
+        "--model-columns",
+        nargs="+",
+        action="extend",
+        metavar="COLUMN",
+        help="those that a model trained without names takes, in its order",
+    )
     add("--scheduler", metavar="ADDRESS", help="a Dask scheduler whose workers read the folders")
     add = parser.add_argument_group("wording").add_argument
     add("--output-name", metavar="TEXT", help='such as "approval rate"')

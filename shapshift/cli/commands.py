@@ -35,7 +35,9 @@ def run(given: Namespace) -> int:
         progress(0, "Reading the files")
         model = given.score
         if given.model:
-            model = shapshift.load_model(given.model, missing=given.missing)
+            model = shapshift.load_model(
+                given.model, missing=given.missing, columns=given.model_columns
+            )
         return (_explain if given.command == "explain" else _timeline)(given, model, progress)
 
 

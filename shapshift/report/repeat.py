@@ -31,6 +31,7 @@ class Run:
     types: Mapping[str, str] = field(default_factory=dict)
     model: str | None = None  # a file; or else
     score: str | None = None  # a column
+    model_columns: tuple[str, ...] = ()  # for a file that records no names
     tree: str | None = None  # a saved explanation
     options: Mapping[str, Any] = field(default_factory=dict)  # explain's, without split_on
     names: Names = field(default_factory=Names)
@@ -44,6 +45,7 @@ def command(run: Run) -> str:
         "sheet": list(run.sheets),
         "type": [f"{column}={kind}" for column, kind in run.types.items()],
         "model": run.model,
+        "model-columns": list(run.model_columns),
         "score": run.score,
         "tree": run.tree,
         **{name.replace("_", "-"): value for name, value in run.options.items()},
@@ -83,7 +85,8 @@ def python(run: Run) -> str:
     if run.model is None:
         lines.append(f"model = {_literal(run.score)}  # the column of scores")
     else:
-        lines.append(f"model = shapshift.load_model({_literal(run.model)})")
+        loading = [_literal(run.model), *_keywords({"columns": list(run.model_columns) or None})]
+        lines.append(_call("model = shapshift.load_model", loading))
         reading_arguments.append("model=model")
     tables = map(_literal, run.tables)
     lines.append(_call("groups = shapshift.read_groups", [*tables, *reading_arguments]))

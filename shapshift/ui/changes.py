@@ -6,7 +6,8 @@ from typing import Any
 
 from shapshift.engine.options import Progress, Route
 from shapshift.errors import ShapShiftError
-from shapshift.models.binding import TARGET_ATTRIBUTE, expected_kinds
+from shapshift.models.binding import TARGET_ATTRIBUTE, expected_kinds, unnamed_width
+from shapshift.models.inputs import WithColumns
 from shapshift.results.names import Names
 from shapshift.tables.reading import AmbiguousColumn, ColumnType
 from shapshift.tables.rules import Suggestion, suggest_rule
@@ -25,9 +26,11 @@ def new_files(work: Work, source: Source, progress: Progress) -> Work:
         if not isinstance(problem, AmbiguousColumn) and source.sheet is None:
             raise
         return replace(work, pending=Pending(source, problem.with_traceback(None)))
-    fitted = work.fitted
+    fitted = work.unordered or work.fitted
     if fitted is None or fitted.recipe is not None:
         return fresh
+    if _needs_order(fitted, fresh):
+        return replace(fresh, unordered=fitted)
     if work.data is not None and work.data.source.example is not None:
         if fitted.file is None:
             return fresh
@@ -109,7 +112,19 @@ def trained_model(work: Work, recipe: Recipe, progress: Progress) -> Work:
 
 def other_model(work: Work, model: Any, file: str | None, progress: Progress) -> Work:
     """A loaded model, or the name of a column of scores."""
-    return _with_model(_for_target_of(model, work), Fitted(model, file), progress)
+    if _needs_order(fitted := Fitted(model, file), work):
+        return replace(work, unordered=fitted)
+    return _with_model(_for_target_of(model, work), fitted, progress)
+
+
+def _needs_order(fitted: Fitted, work: Work) -> bool:
+    return bool(work.data and unnamed_width(fitted.model, work.data.shared_columns))
+
+
+def ordered_model(work: Work, columns: Sequence[str], progress: Progress) -> Work:
+    assert work.unordered is not None
+    model = WithColumns(work.unordered.model, tuple(columns))
+    return other_model(work, model, work.unordered.file, progress)
 
 
 def _for_target_of(model: Any, work: Work) -> Work:
@@ -131,7 +146,7 @@ def _with_model(work: Work, fitted: Fitted, progress: Progress) -> Work:
         keep=[name for name in options.keep if name in columns and name != outcome],
         exclude=[name for name in options.exclude if name in columns],
     )
-    work = replace(work, fitted=fitted, options=options, route=Route(), remark=None)
+    work = replace(work, fitted=fitted, options=options, route=Route(), remark=None, unordered=None)
     return work.analysed(progress)
 
 

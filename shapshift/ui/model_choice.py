@@ -96,7 +96,7 @@ def _size(space: Workspace, kind: str, recipe: Recipe) -> tuple[int | None, int 
 def _load(space: Workspace, data: Data) -> None:
     label = "A model: skops, XGBoost JSON or UBJ, LightGBM text, CatBoost or ONNX"
     uploaders([label], partial(_take, space), max_upload_size=MAX_MODEL_BYTES // 10**6)
-    st.caption("Its inputs are matched to the table's columns by name.")
+    st.caption("Its inputs are matched to the table's columns by name, if it records any.")
 
 
 def _take(space: Workspace, files: list[Any], progress: Progress) -> None:

@@ -50,7 +50,11 @@ def model_card(space: Workspace, fitted: Fitted) -> None:
             means = (space.names.p, explanation.mean_p), (space.names.q, explanation.mean_q)
             for name, mean in means:
                 st.metric(f"Mean: {literal(name)}", literal(explanation.scale.level(mean)))
-        notes = [*(fitted.trained.notes if fitted.trained else ()), model.why_no_trees]
+        notes = [
+            *(fitted.trained.notes if fitted.trained else ()),
+            model.why_no_trees,
+            *model.notes,
+        ]
         if any(notes):
             st.caption(" ".join(literal(note) for note in notes if note))
         with st.container(horizontal=True):
@@ -105,7 +109,7 @@ def output_card(space: Workspace) -> None:
 
 def _classes(space: Workspace, model: Model, output: str) -> tuple[list[Any], list[Any]]:
     """Those in use, and those now chosen. Both are empty for a model with one number."""
-    known = list(model.classes or range(model.width))
+    known = list(model.choices)
     if len(known) < 2:
         return [], []
     before, column = list(space.options.classes or known[-1:]), model.target or model.score_column

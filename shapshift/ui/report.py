@@ -10,6 +10,7 @@ from shapshift.api.explanation import Explanation
 from shapshift.api.files import EXAMPLE_PREFIX
 from shapshift.engine.options import changed
 from shapshift.errors import ShapShiftError
+from shapshift.models.inputs import WithColumns
 from shapshift.models.loading import model_bytes
 from shapshift.report.delimited import factors_csv
 from shapshift.report.repeat import Run, command, python
@@ -113,6 +114,7 @@ def run_of(work: Work) -> Run:
         sheets=sheets if any(sheets) else (),
         types=source.types,
         model=None if is_column else fitted.file or MODEL_FILE,
+        model_columns=fitted.model.columns if isinstance(fitted.model, WithColumns) else (),
         score=fitted.model if is_column else None,
         tree=None if work.route.tree is None else SAVED_FILE,
         options=options,

@@ -32,6 +32,7 @@ class Work:
     analysis: Analysis | None = None
     explanation: Explanation | None = None  # with no analysis, one opened from a file
     pending: Pending | None = None
+    unordered: Fitted | None = None  # a model without column names, until their order is given
     remark: str | None = None  # on something that the last new data put out of use
     memo: dict[Hashable, Any] = field(default_factory=dict)  # what pages derive from `analysis`
 
@@ -65,5 +66,5 @@ class Work:
 def _first_choice(model: Model) -> tuple[Any, ...] | None:
     """The library asks which of many classes to explain. A page shows one, and offers the rest."""
     if model.classes is None:
-        return (0,) if model.width > 1 else None
+        return model.choices[:1] if model.width > 1 else None
     return model.classes[:1] if len(model.classes) > 2 else None

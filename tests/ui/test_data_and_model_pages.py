@@ -2,19 +2,26 @@ import datetime as dt
 import io
 import pickle
 import re
+import shlex
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.tree import DecisionTreeRegressor
 from streamlit.testing.v1 import AppTest
 
+from shapshift.cli import main
 from shapshift.engine.options import no_progress
 from shapshift.home import APP_HOME
 from shapshift.models.loading import model_bytes
+from shapshift.report.repeat import command, python
 from shapshift.tables.examples import EXAMPLES
 from shapshift.ui import changes
 from shapshift.ui.data import Source
 from shapshift.ui.examples import example_work
+from shapshift.ui.report import run_of
 from shapshift.ui.work import Work
 from shapshift.ui.workspace import Workspace
 from tests.ui.bookings import as_csv, bookings
@@ -281,3 +288,39 @@ def test_a_downloaded_model_loads_to_the_same_result_and_a_pickle_does_not_load(
     page.upload(("model.skops", model_bytes(model)))
     assert space.work.fitted.file == "model.skops"
     pd.testing.assert_frame_equal(space.explanation.factors, before.factors)
+
+
+def test_a_model_without_names_waits_for_the_order_of_its_columns(tmp_path, monkeypatch, capsys):
+    table, columns = TABLE[["arrival_year", "room", "lead_time"]], ["lead_time", "room"]
+    model = DecisionTreeRegressor(max_depth=3).fit(table[columns].to_numpy(), TABLE.is_canceled)
+    space = loaded(table)
+    page = Page("model", space)
+    page.set("segmented_control", "Source", "Load a model")
+    page.upload(("model.skops", model_bytes(model)))
+    label = "Its columns, in the order of training"
+    assert not space.has_analysis
+    assert page.find("multiselect", label).value == ["room", "lead_time"]
+    page.set("multiselect", label, columns)
+    page.click("Use this order")
+    expected = model.predict(table.query("arrival_year == 2017")[columns].to_numpy()).mean()
+    assert space.explanation.mean_q == pytest.approx(expected)
+    assert space.work.unordered is None
+
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "bookings.csv").write_bytes(as_csv(table))
+    (tmp_path / "model.skops").write_bytes(model_bytes(model))
+    exec(python(run_of(space.work)))
+    main(shlex.split(command(run_of(space.work)).replace("\\\n", ""))[1:])
+    level = space.explanation.scale.level(expected)
+    assert capsys.readouterr().out.count(level) >= 2
+
+
+def test_the_example_opens_where_xgboost_does_not_start():
+    code = """
+import sys
+sys.modules["xgboost"] = None
+from shapshift.ui.opening import OPENING
+print(OPENING.make().explanation.summary())
+"""
+    told = subprocess.check_output([sys.executable, "-X", "utf8", "-c", code], cwd=APP_HOME)
+    assert told.startswith(b"The approval rate fell")
