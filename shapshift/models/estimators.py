@@ -128,7 +128,14 @@ class Estimator:
         labels = self._ask(self.labeller, table, self.labeller.label)
         if self.scorer.heads:
             return as_columns(labels)
-        return positions_in(labels, self.scorer.classes or ())
+        classes = self.scorer.classes or ()
+        positions = positions_in(labels, classes)
+        if (positions == len(classes)).all():
+            raise ShapShiftError(
+                f"The model predicts '{next(iter(labels))}', which is not among its classes_. "
+                "Pass a function of the table that returns its labels."
+            )
+        return positions
 
     def transform(self, table: pd.DataFrame) -> np.ndarray:
         """What the last step is given, as numbers."""

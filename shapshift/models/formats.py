@@ -128,6 +128,10 @@ def _skops(data: bytes, name: str) -> Any:
     import skops.io
 
     needed = skops.io.get_untrusted_types(data=data)
+    # skops trusts the loss functions only under the names that the installed version gives them.
+    is_renamed = any("_loss" in kind.split(".") for kind in needed)
+    if is_renamed and (mismatch := other_version(name, saved_versions(data))):
+        raise mismatch
     for kind in needed:
         if kind not in _TRUSTED and not _TRUSTED_SET_UP.fullmatch(kind):
             raise ShapShiftError(

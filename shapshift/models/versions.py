@@ -22,9 +22,9 @@ Saved = Mapping[str, Version]  # by the name under which pip knows the library
 
 SAVED_ATTRIBUTE = "shapshift_saved_with"
 OLDEST: Saved = {"scikit-learn": (1, 5), "xgboost": (2, 0)}  # as in pyproject.toml
-# From these versions on, a library has no build for Python 3.11; and before those, none for 3.14.
+# From these versions on, a library has no build for Python 3.11.
 _NEEDS_NEW_PYTHON: Saved = {"scikit-learn": (1, 10), "xgboost": (3, 3)}
-_NEEDS_OLD_PYTHON: Saved = {"scikit-learn": (1, 7, 2), "xgboost": ()}
+_FIRST_SCIKIT_FOR = {(3, 13): (1, 5, 2), (3, 14): (1, 7, 2)}  # by Python
 
 _SCIKIT = re.compile(rb"_sklearn_version.{1,600}?(\d+)\.(\d+)\.(\d+)", re.DOTALL)
 _XGBOOST_TEXT = re.compile(rb'"version"\s*:\s*\[\s*(\d+),\s*(\d+),\s*(\d+)\s*\]')
@@ -116,14 +116,17 @@ def _mismatch(name: str, saved: Saved) -> ShapShiftError:
             "add its predictions to the table, and use that column; or export it to ONNX."
         )
     pins = " ".join(f"{library}=={_written(own)}" for library, own in saved.items())
-    python = sys.version_info[:2]
-    if any(
-        (python < (3, 12) and own >= _NEEDS_NEW_PYTHON[library])
-        or (python > (3, 13) and own < _NEEDS_OLD_PYTHON[library])
-        for library, own in saved.items()
-    ):
-        cause += " That has no build for this Python, so first install ShapShift under Python 3.13."
+    if not all(_has_build(library, own) for library, own in saved.items()):
+        cause += " That has no build for this Python, so first install ShapShift under Python 3.12."
     return ShapShiftError(f"{cause} Install what saved it: pip install {pins}")
+
+
+def _has_build(library: str, version: Version) -> bool:
+    python = sys.version_info[:2]
+    if python < (3, 12):
+        return version < _NEEDS_NEW_PYTHON[library]
+    firsts = (first for since, first in _FIRST_SCIKIT_FOR.items() if python >= since)
+    return library != "scikit-learn" or version >= max(firsts, default=())
 
 
 def _written(version: Version) -> str:

@@ -68,6 +68,15 @@ def test_a_classifier_keeps_its_trees_if_only_its_labels_have_a_rule():
     np.testing.assert_array_equal(scores(chances, TABLE), chances.predict_proba(TABLE)[:, 1])
 
 
+def test_labels_that_are_none_of_the_classes_are_refused():
+    class Worded(RandomForestClassifier):
+        def predict(self, rows):
+            return np.where(super().predict(rows), "yes", "no")
+
+    with pytest.raises(ShapShiftError, match="not among its classes_"):
+        scores(Worded(2, max_depth=3).fit(TABLE, SIGNAL > 0), TABLE, output="label")
+
+
 def test_a_subclass_that_changes_only_training_keeps_its_trees():
     class Halved(RandomForestRegressor):
         def fit(self, rows, target):

@@ -79,7 +79,7 @@ def test_another_scikit_learns_model_works_or_tells_the_command(name, tmp_path, 
     ("version", "python", "ending"),
     [
         (OTHER, (3, 13), f"\\d. Install what saved it: pip install scikit-learn=={OTHER}"),
-        (OTHER, (3, 14), f"under Python 3.13.*scikit-learn=={OTHER}"),
+        (OTHER, (3, 14), f"under Python 3.12.*scikit-learn=={OTHER}"),
         ("1.2.2", (3, 11), "use that column; or export it to ONNX."),
     ],
 )

@@ -114,6 +114,15 @@ def test_a_model_without_labels_asks_for_the_training_categories(labels):
             bind_model(booster, tables)
 
 
+@pytest.mark.parametrize("labels", [[1, 2, 3, 4], SWISS])
+def test_it_asks_the_same_of_files(labels, tmp_path):
+    booster, path = without_labels(trained(labels)), tmp_path / "table.csv"
+    column(labels).to_csv(path, index=False)
+    p, q, _ = shapshift.read_groups(path, path, model=booster)
+    with pytest.raises(ShapShiftError, match="training categories"):
+        shapshift.explain(booster, p, q)
+
+
 def test_too_few_categories_for_the_models_codes_are_refused():
     labels = [*range(1, 9)]
     codes = np.arange(400) % 8

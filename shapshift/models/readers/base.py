@@ -94,7 +94,7 @@ class Reader:
 
     def study(self, ask: Ask) -> None:
         """Learn from its answers what its attributes do not tell."""
-        if self.classes and (labels := ask(self.label)).ndim == 2:
+        if self.classes and (labels := ask(self.label)).ndim == 2 and np.isin(labels, (0, 1)).all():
             self.take_targets([(0, 1)] * labels.shape[1])
 
     def predict(self, rows: Any) -> Any:

@@ -141,7 +141,9 @@ class XGBoostReader(Reader):
                 feature = by_table_labels(feature, self._largest_code(index))
             if kind == "c" and is_direct and feature.vocabulary:
                 self._categories[index] = pd.Index(feature.vocabulary.originals)
-            feature = feature.as_number()
+            # Without a table it is not known whether the column has labels or their codes.
+            is_open = kind == "c" and feature.source and not feature.source.columns
+            feature = feature if is_open else feature.as_number()
             if block.is_sparse:  # What a sparse matrix leaves out is missing, to XGBoost.
                 feature = feature.then(Blank(0.0))
             if not np.isnan(self._missing):
