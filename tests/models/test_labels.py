@@ -15,6 +15,7 @@ from xgboost import XGBRegressor
 
 import shapshift
 from shapshift.models.binding import bind_model
+from shapshift.models.training import train_model
 from tests.models.zoo import XGBOOST, check_native, library_answer, needs, scores
 
 
@@ -105,6 +106,14 @@ def test_a_label_that_training_kept_stays_one(odd, tmp_path):
     pipeline = make_pipeline(one_hot(), forest()).fit(theirs, price)
     model = check_native(pipeline, ours, lambda model, table: library_answer(model, theirs))
     assert model.notes == ()
+
+
+def test_a_model_trained_here_saw_such_text_as_a_label():
+    table = pd.DataFrame({"garage": ["attached", "detached", None] * 400, "price": [1, 2, 9] * 400})
+    table.loc[0, "garage"] = "NA"
+    pipeline = train_model([table], "price", ["garage"], "tree").estimator
+    found = scores(pipeline, table)
+    assert found[0] == pipeline.predict(table[:1])[0] != found[2]
 
 
 def test_a_label_that_changed_its_spelling_is_new_to_the_model(tmp_path):
