@@ -86,7 +86,7 @@ class Estimator:
         """Learn what the model needs of each input, and return what its trees split on."""
         self.inputs = inputs
         for source in inputs:
-            source.is_read_by_pandas = not self.target
+            source.is_trained_here = bool(self.target)
         if self._reads_any_column:
             mark_needed([Feature(source) for source in inputs if source.columns])
         with reading_privately():

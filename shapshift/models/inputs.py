@@ -33,7 +33,7 @@ class Input:
     is_filled: bool = False  # whether an imputer or encoder deals with its missing values
     takes: Literal["anything", "numbers", "dates", "labels", "categorical", "text"] = "anything"
     vocabulary: Vocabulary | None = None
-    is_read_by_pandas: bool = True  # in training, for all we know
+    is_trained_here: bool = False  # If so, training read the column as ShapShift does.
     is_matched_by_library: bool = False  # whether it finds a categorical's codes by their labels
     dtype: np.dtype = field(init=False)  # in which the library gets it as numbers
 

@@ -311,6 +311,7 @@ def _probe(feature: Feature, categories: np.ndarray, is_strict: bool) -> tuple[A
     gaps = [value for value in categories.tolist() if pd.isna(value)]
     # scikit-learn tells None from NaN, and its imputers leave None alone.
     has_none = any(c.dtype == object and any(x is None for x in c.array) for c in source.columns)
+    has_none &= not source.is_trained_here
     is_none = categories.dtype == object and (has_none or (len(gaps) == 1 and gaps[0] is None))
     blank = None if is_none else np.nan
     is_filled = bool(fills) and not stand_ins and not is_none

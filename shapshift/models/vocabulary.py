@@ -25,7 +25,7 @@ class Column(Protocol):
     """What a vocabulary needs of an `Input`."""
 
     header: str
-    is_read_by_pandas: bool
+    is_trained_here: bool
 
     @property
     def found(self) -> list[Label]: ...
@@ -65,7 +65,7 @@ class Vocabulary:
         self._tidied = {tidy(label): slot for label, slot in absent.items()}
         stand_ins = [] if knows_missing else [absent[x] for x in _GAP_LABELS if x in absent]
         self.gap_slot = stand_ins[0] if stand_ins else self.missing  # of a missing value
-        has_gaps = source.is_read_by_pandas and (knows_missing is not False or stand_ins)
+        has_gaps = not source.is_trained_here and (knows_missing is not False or stand_ins)
         self.gaps = PANDAS_GAPS - {*self._exact, *self._tidied} if has_gaps else frozenset()
 
     @cached_property

@@ -79,7 +79,7 @@ def test_eight_visitors_at_once_see_only_their_own_work(visit):
 def test_long_training_leaves_other_visitors_free(visit):
     trainer, other = visit("model"), visit("data")
     other.settle()
-    trainer.main.get_by_text("Random forest").click()
+    trainer.main.get_by_text("Random forest", exact=True).click()
     trainer.main.get_by_text("Size and columns").click()
     trainer.settle()
     for label, size in (("Trees", "1000"), ("Leaves per tree", "4096")):

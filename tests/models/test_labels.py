@@ -111,9 +111,10 @@ def test_a_label_that_training_kept_stays_one(odd, tmp_path):
 def test_a_model_trained_here_saw_such_text_as_a_label():
     table = pd.DataFrame({"garage": ["attached", "detached", None] * 400, "price": [1, 2, 9] * 400})
     table.loc[0, "garage"] = "NA"
+    table["garage"] = table.garage.astype(object).where(table.garage.notna(), None)
     pipeline = train_model([table], "price", ["garage"], "tree").estimator
     found = scores(pipeline, table)
-    assert found[0] == pipeline.predict(table[:1])[0] != found[2]
+    assert found[0] == pipeline.predict(table[:1])[0] != found[2] == 9
 
 
 def test_a_label_that_changed_its_spelling_is_new_to_the_model(tmp_path):
