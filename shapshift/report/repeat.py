@@ -31,6 +31,7 @@ class Run:
     types: Mapping[str, str] = field(default_factory=dict)
     model: str | None = None  # a file; or else
     score: str | None = None  # a column
+    model_columns: tuple[str, ...] = ()  # for a file that records no names
     new_model: str | None = None  # the same two for a new model
     new_score: str | None = None
     same_rows: bool = False  # Q's, for both models
@@ -47,6 +48,7 @@ def command(run: Run) -> str:
         "sheet": list(run.sheets),
         "type": [f"{column}={kind}" for column, kind in run.types.items()],
         "model": run.model,
+        "model-columns": list(run.model_columns),
         "score": run.score,
         "new-model": run.new_model,
         "new-score": run.new_score,
@@ -99,7 +101,8 @@ def python(run: Run) -> str:
     if run.model is None:
         lines.append(f"model = {_literal(run.score)}  # the column of scores")
     else:
-        lines.append(f"model = shapshift.load_model({_literal(run.model)})")
+        loading = [_literal(run.model), *_keywords({"columns": list(run.model_columns) or None})]
+        lines.append(_call("model = shapshift.load_model", loading))
         reading_arguments.append("model=model")
     tables = map(_literal, run.tables)
     lines.append(_call("groups = shapshift.read_groups", [*tables, *reading_arguments]))

@@ -106,7 +106,7 @@ def _load(space: Workspace, data: Data) -> None:
     uploaders(
         [f"A model: {MODEL_FILES}"], partial(_take, space), max_upload_size=MAX_MODEL_BYTES // 10**6
     )
-    st.caption("Its inputs are matched to the table's columns by name.")
+    st.caption("Its inputs are matched to the table's columns by name, if it records any.")
 
 
 def _take(space: Workspace, files: list[Any], progress: Progress) -> None:

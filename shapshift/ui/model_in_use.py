@@ -55,7 +55,11 @@ def model_card(space: Workspace, fitted: Fitted) -> None:
                     f"{'Total' if explanation.is_total else 'Mean'}: {literal(name)}",
                     literal(explanation.scale.level(mean)),
                 )
-        notes = [*(fitted.trained.notes if fitted.trained else ()), model.why_no_trees]
+        notes = [
+            *(fitted.trained.notes if fitted.trained else ()),
+            model.why_no_trees,
+            *model.notes,
+        ]
         if any(notes):
             st.caption(" ".join(literal(note) for note in notes if note))
         with st.container(horizontal=True):
@@ -110,7 +114,7 @@ def output_card(space: Workspace) -> None:
 
 def _classes(space: Workspace, model: Model, output: str) -> tuple[list[Any], list[Any]]:
     """Those in use, and those now chosen. Both are empty for a model with one number."""
-    known = list(model.classes or range(model.width))
+    known = list(model.choices)
     if len(known) < 2:
         return [], []
     before, column = list(space.options.classes or known[-1:]), model.target or model.score_column

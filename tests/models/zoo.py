@@ -3,13 +3,24 @@
 import cloudpickle
 import numpy as np
 import pandas as pd
+import pytest
 
 from shapshift.models.binding import bind_model
+from shapshift.models.libraries import installed
 from shapshift.models.outputs import make_scorer
 from shapshift.trees.form import LEAF
 
 NUMBERS = ["income", "age", "ratio", "is_new"]
 TEXT = ["city", "plan"]
+SCIKIT, XGBOOST = installed("scikit-learn"), installed("xgboost")
+
+
+def needs(is_met, what):
+    return pytest.mark.skipif(not is_met, reason=f"needs {what}")
+
+
+def scores(model, table, **options):
+    return make_scorer(bind_model(model, [table]), **options).scores(table)
 
 
 def customers(rows=400, seed=0, gaps=True):
@@ -107,6 +118,9 @@ def check_native(estimator, table, ask=library_answer):
         assert {c.column for c in conditions if c} <= set(table.columns)
         selected = leaves_by_conditions(tree, conditions, table)
         np.testing.assert_array_equal(selected[~is_tiny], leaves[~is_tiny])
+        if tree.cover is None:  # Older XGBoost keeps none for vector leaves.
+            assert XGBOOST < (3, 2) and tree.value.shape[1] > 1
+            continue
         splits = tree.left != LEAF
         below = tree.cover[tree.left[splits]] + tree.cover[tree.right[splits]]
         np.testing.assert_allclose(tree.cover[splits], below, rtol=1e-4)
