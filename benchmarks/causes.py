@@ -153,4 +153,4 @@ def covered(explanation, truth) -> pd.Series:
 
 def credit(explanation) -> pd.Series:
     """The factors' values, added up by column."""
-    return explanation.factors.groupby("feature").value.sum()
+    return explanation.factors.groupby("feature", dropna=False).value.sum()

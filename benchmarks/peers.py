@@ -1,4 +1,4 @@
-"""A whole process on a column of scores, against other drift tools, with a planted cause."""
+"""A whole process on a column, against other tools, with a planted cause or segment."""
 
 import argparse
 import json
@@ -11,10 +11,11 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks import causes, tables
+from benchmarks import behaviour, causes, tables
 from benchmarks.common import print_table
 
 TOOLS = ("shapshift", "evidently", "nannyml", "wise_pizza")
+SEGMENT_TOOLS = ("shapshift", "wise_pizza", "dowhy")
 NO_TELEMETRY = {"DO_NOT_TRACK": "1", "NML_DISABLE_USAGE_LOGGING": "1"}
 PATIENCE = 120  # seconds
 
@@ -66,14 +67,54 @@ def compared(data: Path, name: str, peers: str, rows: int) -> list[dict]:
     ]
 
 
+def segments_compared(data: Path, name: str, peers: str, trials: int) -> list[dict]:
+    """A segment's outcome moves while every column drifts. A tool that times out is not rerun."""
+    table, runs = tables.scored(data, name)[0], {tool: [] for tool in SEGMENT_TOOLS}
+    for trial in range(trials):
+        rng = np.random.default_rng(trial)
+        inside, columns = behaviour.random_segment(table, rng)
+        changes, weights = behaviour.MOVE * inside, behaviour.drifted(table, rng)
+        with tempfile.TemporaryDirectory() as folder:
+            files = [Path(folder, "p.parquet"), Path(folder, "q.parquet")]
+            for file, side in zip(
+                files, behaviour.with_outcomes(table, rng, changes, weights), strict=True
+            ):
+                side.rename(columns={"outcome": "score"}).to_parquet(file, index=False)
+            for tool, own in runs.items():
+                if all(seconds < PATIENCE for seconds, _ in own):
+                    python = sys.executable if tool == "shapshift" else peers
+                    seconds, named = timed(python, f"{tool}_segment", files)
+                    own.append((seconds, set(named or ()) == set(columns)))
+    medians = {tool: np.median([seconds for seconds, _ in own]) for tool, own in runs.items()}
+    return [
+        {
+            "table": name,
+            "tool": tool,
+            "runs": len(own),
+            "names just its columns": sum(is_right for _, is_right in own),
+            "median seconds": medians[tool] if medians[tool] < PATIENCE else f"over {PATIENCE}",
+            "ShapShift's time / its time": medians["shapshift"] / medians[tool],
+        }
+        for tool, own in runs.items()
+    ]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("peers", help="a Python that has evidently, nannyml and wise-pizza")
+    parser.add_argument("peers", help="a Python that has evidently, nannyml, wise-pizza and dowhy")
     parser.add_argument("--rows", type=int, default=100_000)
+    parser.add_argument("--trials", type=int, default=10)
+    parser.add_argument(
+        "--tables", nargs="+", default=["coverage", "hotel"], choices=tables.SOURCES
+    )
+    parser.add_argument("--parts", nargs="+", default=["mix", "behaviour"])
     args = parser.parse_args()
-    names = ("coverage", "hotel")
-    print_table([row for name in names for row in compared(args.data, name, args.peers, args.rows)])
+    if "mix" in args.parts:
+        tables_compared = (compared(args.data, name, args.peers, args.rows) for name in args.tables)
+        print_table([row for own in tables_compared for row in own])
+    for name in args.tables if "behaviour" in args.parts else ():
+        print_table(segments_compared(args.data, name, args.peers, args.trials))
 
 
 if __name__ == "__main__":

@@ -17,7 +17,10 @@ if found is None:
 else:
     parts.downloads(found)
 if space.has_analysis:
-    with panel("Repeat it", "Either gives these same figures. Next month, change the file names."):
+    line = "Either gives these same figures. Next month, change the file names."
+    if space.work.is_held_out:
+        line = "Either uses every row, so give it files that the model was not trained on."
+    with panel("Repeat it", line):
         parts.repeat(space)
 if found is not None and found.every_factor:
     with panel("Find the rows", "SQL that selects a factor's rows in your database."):

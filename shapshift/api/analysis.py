@@ -176,7 +176,10 @@ def setting_of(
             for aside in usable.set_aside
             if aside.column not in choice.tree.kinds or aside.reason == "separates"
         ),
-        notes=(*scoring.model.notes, *usable.notes),
+        notes=(
+            *dict.fromkeys(n for own in scoring.outputs for n in own.model.notes),
+            *usable.notes,
+        ),
     )
 
 

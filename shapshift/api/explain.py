@@ -56,8 +56,8 @@ def explain(
             the usable ones.
         weights: A column of row weights.
         unit: A column, such as a customer, whose rows are not independent.
-        max_leaves: One more than the most factors. By default 8 where a tree is grown or pruned,
-            and no limit otherwise.
+        max_leaves: One more than the most factors of the mix. By default 8 where a tree is grown
+            or pruned, and no limit otherwise.
         tree: An earlier explanation's `.tree`: measure those subgroups, and choose nothing.
         seed: For the draw of rows that the search sees.
         actual: A column of true outcomes, to set beside the predictions. It defines no subgroup.

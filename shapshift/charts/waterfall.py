@@ -122,7 +122,7 @@ def _steps(finding: Finding, opened: bool) -> list[_Step]:
             own = [f for f in shown if (f.kind if isinstance(f, Segment) else "mix") == part]
             if own or part == "mix":
                 amount = finding.shown_part(part)
-                title = f"{part_title(finding, part)}: {finding.scale.change(amount)}"
+                title = f"{part_title(finding, part)}: {finding.scale.change(amount, unit=False)}"
                 steps += [heading(title, amount), *bars(own)]
         return steps + rest
     ups, downs = [f for f in shown if f.value > 0], [f for f in shown if f.value <= 0]

@@ -183,7 +183,7 @@ def _add_shared(parser: ArgumentParser) -> Any:
     add("--exclude", **columns, help="these may not")
     add("--keep", **columns, help="these may, though they would be set aside")
     add("--first-split", metavar="SPLIT", help='a column, or a condition such as "age <= 30"')
-    add("--max-leaves", type=int, metavar="N", help="one more than the most factors")
+    add("--max-leaves", type=int, metavar="N", help="one more than the most factors of mix")
     add(
         "--method",
         metavar="NAME",

@@ -51,9 +51,11 @@ class Partitions:
         lengths = dask.compute(*(table.shape[0] for table in self._tables))
         most = min(_SAMPLE_ROWS, max(_SAMPLE_CELLS // len(self._tables[0].columns), 20_000))
 
+        names = self._names
+
         def draw(part: pd.DataFrame, side: int, name: str) -> pd.DataFrame:
             # The same table on both sides must give the same draw.
-            rng = np.random.default_rng([seed, *name.removesuffix(self._names[side]).encode()])
+            rng = np.random.default_rng([seed, *name.removesuffix(names[side]).encode()])
             return part[rng.random(len(part)) * lengths[side] < most].copy()
 
         drawn = self.gathered(self.tasks(draw), 0.0, 0.3, "Drawing a sample")

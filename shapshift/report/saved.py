@@ -30,6 +30,13 @@ from shapshift.tables.roles import Reason, SetAside
 FORMAT = "shapshift-explanation"
 VERSION = 2
 
+# The format has only ever gained keys. These are what a file that lacks one means by it.
+_ADDED_KEYS: dict[str, Any] = {
+    **{"twins": [], "readings": [], "are_periods": True, "mismatch": None},
+    "tree": {"factors": None, "segments": []},
+    "figures": {"parts": None},
+    "checks": {"unseen": {"repeats": [], "figures": {"parts": None}}},
+}
 _MEMBER_COLUMNS = {
     "tree": Entry.count,
     "percent_unexplained": Entry.number,
@@ -119,31 +126,18 @@ def from_json(data: bytes) -> tuple[Finding, Checks | None]:
             f"This explanation is in format version {version}, and this ShapShift reads up to "
             f"version {VERSION}. Upgrade ShapShift to open it."
         )
-    if version < 2:
-        root = _from_version_1(root)
+    root = Entry(_with_added_keys(document, _ADDED_KEYS))
     finding = _read_finding(root)
     return finding, root["checks"].optional(lambda entry: read_checks(entry, finding.tree))
 
 
-def _from_version_1(root: Entry) -> Entry:
-    """Version 2 only added keys."""
-
-    def with_keys(entry: Entry, **more: Any) -> dict[str, Any]:
-        return entry.mapping(lambda own: own.value) | more
-
-    def figures(entry: Entry) -> dict[str, Any]:
-        return with_keys(entry, parts=None)
-
-    def unseen(entry: Entry) -> dict[str, Any]:
-        return with_keys(entry, repeats=[], figures=entry["figures"].optional(figures))
-
-    def checks(entry: Entry) -> dict[str, Any]:
-        return with_keys(entry, unseen=entry["unseen"].optional(unseen))
-
-    tree = with_keys(root["tree"], factors=None, segments=[])
-    added: dict[str, Any] = {"twins": [], "readings": [], "are_periods": True, "mismatch": None}
-    added["figures"] = figures(root["figures"])
-    return Entry(with_keys(root, tree=tree, checks=root["checks"].optional(checks), **added))
+def _with_added_keys(value: Any, added: dict[str, Any]) -> Any:
+    if not isinstance(value, dict):
+        return value
+    inner = {key: own for key, own in added.items() if isinstance(own, dict)}
+    defaults = {key: own for key, own in added.items() if key not in inner}
+    filled = {key: _with_added_keys(value[key], own) for key, own in inner.items() if key in value}
+    return defaults | value | filled
 
 
 def _read_finding(root: Entry) -> Finding:

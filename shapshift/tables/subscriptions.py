@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 CHANGE_DATE = np.datetime64("2025-01-01")
-RISE = 0.14  # in the chance of leaving, among app users on the basic plan, from CHANGE_DATE
+RISE = 0.2  # in the chance of leaving, among app users on the basic plan, from CHANGE_DATE
 
 
 def make_subscriptions(rows: int = 60_000, seed: int = 0) -> pd.DataFrame:

@@ -141,8 +141,6 @@ def repeat(space: Workspace) -> None:
             _download(MODEL_FILE, partial(model_bytes, fitted.model), "application/octet-stream")
         if needed:
             st.caption(literal(f"Run it in a folder that holds {needed}."))
-    if space.work.is_held_out:
-        st.caption("These use every row, and so are meant for rows that the model has not seen.")
 
 
 def reopen(space: Workspace) -> None:

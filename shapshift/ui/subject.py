@@ -6,7 +6,9 @@ from typing import Any
 import streamlit as st
 
 from shapshift.engine.options import Progress
+from shapshift.models.binding import unnamed_width
 from shapshift.models.formats import MAX_MODEL_BYTES
+from shapshift.models.inputs import WithColumns
 from shapshift.ui import changes
 from shapshift.ui.components import change, literal, uploaders
 from shapshift.ui.data import Data
@@ -123,7 +125,9 @@ def _new_model(space: Workspace, data: Data) -> Subject | None:
 
 def _take(space: Workspace, same_rows: bool, files: list[Any], progress: Progress) -> None:
     (file,) = files
-    wanted = Subject(
-        new_model=loaded_model(space, file, progress), new_file=file.name, same_rows=same_rows
-    )
+    model = loaded_model(space, file, progress)
+    if space.data and unnamed_width(model, space.data.shared_columns):
+        # It records no names, so it is taken to read what the old one does. The summary says so.
+        model = WithColumns(model, space.analysis.model.inputs or ())
+    wanted = Subject(new_model=model, new_file=file.name, same_rows=same_rows)
     space.adopt(changes.new_subject(space.work, wanted, progress), progress)

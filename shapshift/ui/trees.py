@@ -10,6 +10,7 @@ from shapshift.charts.comparisons import member_bars, size_lines, values_side_by
 from shapshift.charts.factors import NOT_CLEAR
 from shapshift.engine.options import DEFAULT_LEAVES, Route
 from shapshift.errors import ShapShiftError
+from shapshift.results.factors import Factor
 from shapshift.results.finding import Finding
 from shapshift.results.scale import NO_VALUE
 from shapshift.tables.writing import counted, write_number
@@ -75,13 +76,16 @@ def _route_row(space: Workspace, route: Route, finding: Finding, is_listed: bool
 
 
 def _largest_factor(finding: Finding) -> str:
-    if not len(finding.ranked):
+    if not finding.every_factor:
         return ":gray[None]"
-    factor = finding.records[0]
-    effect = finding.scale.change(factor.shown)
-    context = f", where {finding.subgroup(factor.node)}" if factor.given.conditions else ""
-    doubt = "" if factor.clear else f" ({NOT_CLEAR})"
-    detail = literal(effect + doubt + context + ", for the whole column" * bool(factor.bands))
+    factor = finding.every_factor[0]
+    detail = finding.scale.change(factor.shown) + ("" if factor.clear else f" ({NOT_CLEAR})")
+    if isinstance(factor, Factor) and factor.given.conditions:
+        detail += f", where {finding.subgroup(factor.node)}"
+    detail += {"column": ", for the whole column", "behaviour": ", in behaviour"}.get(
+        factor.kind, ""
+    )
+    detail = literal(detail)
     return f"{literal(finding.title(factor))}  \n:gray[:small[{detail}]]"
 
 

@@ -71,7 +71,11 @@ def test_conditions_send_such_text_where_missing_values_go(tmp_path):
     check_native(pipeline, ours, lambda model, table: library_answer(model, theirs))
 
 
-@pytest.mark.parametrize("first", [Copier(), FunctionTransformer(pd.DataFrame.copy)], ids=str)
+@pytest.mark.parametrize(
+    "first",
+    [Copier(), FunctionTransformer(pd.DataFrame.copy)],
+    ids=lambda step: type(step).__name__,
+)
 def test_likewise_behind_a_step_that_cannot_be_followed(first, tmp_path):
     theirs, ours, price = houses(tmp_path / "houses.csv", "NA")
     pipeline = make_pipeline(first, one_hot(), forest()).fit(theirs, price)

@@ -62,7 +62,7 @@ def test_the_promises_hold(seed, tmp_path):
     slack = 1e-12 * max(abs(e.mean_p), 1)
     assert e.factors.value.sum() + e.unexplained == pytest.approx(e.shift, abs=slack)
     assert e.factors.value.abs().is_monotonic_decreasing
-    assert len(e.factors) < max(options.get("max_leaves", 99), 2)
+    assert len(e.records) < max(options.get("max_leaves", 99), 2)
     weights = q.w if "weights" in options else np.ones(len(q))
     for factor in e.factors.itertuples():
         given, meeting = e.members(factor.node, q)

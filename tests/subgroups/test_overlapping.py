@@ -100,10 +100,12 @@ def test_forces_that_cancel_are_named_and_a_rise_for_everyone_is_not_theirs(seed
     p, q = flags(seed, [0.3, 0.3]), flags(100 + seed, [0.5, 0.5])
     p, q = (s.assign(y=0.4 + 0.25 * s.a - 0.25 * s.b + lift) for s, lift in ((p, 0), (q, 0.05)))
     e = explain("y", p, q)
-    values = e.factors.set_index("feature").value
-    assert values.to_dict() == pytest.approx({"a": 0.05, "b": -0.05}, abs=0.004)
-    assert e.factors.clear.all() and e.unexplained == pytest.approx(0.05)
-    assert "Much is unexplained" in e.summary() and "cancel" in e.summary()
+    values = e.factors.fillna("everyone").set_index("feature").value
+    assert values.to_dict() == pytest.approx({"a": 0.05, "b": -0.05, "everyone": 0.05}, abs=0.004)
+    assert e.factors.clear.all() and "cancel" in e.summary()
+    # With no factor for it, the rise is unexplained, and the verdict says so.
+    e = explain(lambda side: side.y, p, q, features=["a", "b"])
+    assert e.unexplained == pytest.approx(0.05) and "Much is unexplained" in e.summary()
     assert e.verdict.headline == "Sound, but only part of the story"
 
 

@@ -88,7 +88,7 @@ def train(space, target=None):
 def use_column(space, column):
     page = Page("model", space)
     page.set("segmented_control", "Source", "Use a column")
-    page.find("selectbox", "Column of predictions").set_value(column)
+    page.find("selectbox", "Column to explain").set_value(column)
     page.click("Use this column")
     return page
 

@@ -97,9 +97,9 @@ class Weighing:
         while True:
             values, evidence = self._on_offer()
             sizes = np.abs(values[:count]) * (may_join & (evidence[:count] > self._bar()))
-            if not sizes.any():
+            if not (sizes > 0).any():
                 return
-            self.sweep = self.sweep.toggled(int(sizes.argmax()))
+            self.sweep = self.sweep.toggled(int(np.nanargmax(sizes)))
 
     def _bar(self) -> float:
         """The more columns are known to have moved, the likelier it is that something else did."""
