@@ -3,6 +3,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from shapshift.tables.subscriptions import make_subscriptions
 from tests.ui.bookings import bookings
 
 pytestmark = pytest.mark.browser
@@ -90,3 +91,34 @@ def test_long_training_leaves_other_visitors_free(visit):
     other.go_to("Explanation")
     other.sees("The approval rate fell")
     assert "of 1,000" in trainer.main.inner_text()
+
+
+def choose(visitor, label, option):
+    visitor.settle()
+    visitor.main.get_by_role("combobox", name=re.compile(label)).first.click()
+    visitor.page.get_by_role("option", name=option, exact=True).click()
+
+
+def test_a_stale_model_is_shown_against_outcomes_and_then_explained_like_with_like(visit):
+    table = make_subscriptions().query("renewal_date < '2025-09-01'").drop(columns="churn_score")
+    visitor = visit("data")
+    visitor.upload("renewals.csv", table.assign(year=table.renewal_date.dt.year))
+    visitor.click("Choose a model")
+    choose(visitor, "Column to predict", "churned")
+    visitor.main.get_by_text("Size, rows and columns").click()
+    visitor.main.get_by_text("Learn from 2024 alone").click()
+    visitor.click(re.compile("^Train$"))
+    visitor.sees("Held-out")
+    choose(visitor, "What to explain", "Its mean, beside what really happened")
+    visitor.sees("Column of outcomes")
+    visitor.settle()
+    visitor.click("See the explanation")
+    visitor.sees("The model did not follow reality")
+    visitor.sees("Only rows that the model was not fitted to")
+    visitor.click("Explain the gap")
+    visitor.sees("Rows where channel is app and plan is basic")
+    visitor.click("Compare January to August")
+    visitor.sees("Only January to August is compared")
+    visitor.click("Compare all the dates")
+    visitor.sees("cover different parts of the year")
+    visitor.settle()
