@@ -17,6 +17,7 @@ from shapshift.tables.reading import ColumnType, read_cells, type_together
 from shapshift.tables.rules import Rule, parse_conditions, rows_meeting, split_table
 
 File = str | os.PathLike[str]
+PerFile = str | Sequence[str | None] | None  # one choice for both files, or P's and Q's
 
 EXAMPLE_PREFIX = "example:"
 
@@ -34,25 +35,26 @@ def read_groups(
     p_rule: str | None = None,
     q_rule: str | None = None,
     model: Any = None,
-    sheet: str | Sequence[str | None] | None = None,
+    sheet: PerFile = None,
     types: Mapping[str, ColumnType] | None = None,
+    encoding: PerFile = None,
 ) -> Groups:
     """Read P and Q from two paths, or from one and a rule such as "year = 2024".
 
     Without `q_rule`, Q is every other row. Columns are typed alike in both, and as `model` needs.
-    `sheet` is a workbook's sheet, or P's and Q's.
+    `sheet` is a workbook's sheet and `encoding` a text file's; either may be a pair, P's and Q's.
     """
     if q is not None:
         if p_rule or q_rule:
             raise ShapShiftError("A rule splits one table. Give one table, or leave out the rule.")
-        first, second = read_paths([p, q], model, sheet, types)
+        first, second = read_paths([p, q], model, sheet, types, encoding)
         return Groups(first, second, ())
     example = _example(p)
     if not p_rule and (q_rule or not example):
         raise ShapShiftError(
             'One table needs a rule for P, such as "year = 2024". Give a rule, or a second table.'
         )
-    (table,) = read_paths([p], model, sheet, types)
+    (table,) = read_paths([p], model, sheet, types, encoding)
     rows = sample_of(table)
     rule = example.rule if example else Rule(())
     if p_rule:
@@ -67,8 +69,9 @@ def read_groups(
 def read_paths(
     paths: Sequence[File],
     model: Any = None,
-    sheet: str | Sequence[str | None] | None = None,
+    sheet: PerFile = None,
     types: Mapping[str, ColumnType] | None = None,
+    encoding: PerFile = None,
 ) -> list[Any]:
     """A pandas table for each file or example, and a Dask one for each folder."""
     tables: dict[int, Any] = {}
@@ -76,12 +79,14 @@ def read_paths(
         if example := _example(path):
             tables[at] = example.load()
         elif Path(path).expanduser().is_dir():
+            from shapshift.tables.folders import read_folder
+
             tables[at] = read_folder(path)
     if files := {at: path for at, path in enumerate(paths) if at not in tables}:
         expected = None if model is None else expected_kinds(model)
-        sheets = [sheet] if isinstance(sheet, str | None) else sheet
         cells = [
-            read_cells(path, sheet=sheets[at % len(sheets)] or None) for at, path in files.items()
+            read_cells(path, sheet=_choice(sheet, at), encoding=_choice(encoding, at))
+            for at, path in files.items()
         ]
         tables.update(zip(files, type_together(cells, types, expected), strict=True))
     elif types:
@@ -89,26 +94,9 @@ def read_paths(
     return [tables[at] for at in range(len(paths))]
 
 
-def read_folder(path: File) -> Any:
-    """The Parquet files in and below a folder, as a Dask table. No row is read yet."""
-    try:
-        import dask.dataframe as dd
-    except ImportError:
-        raise ShapShiftError(
-            f"'{path}' is a folder, and reading one needs Dask. Install shapshift[dask]."
-        ) from None
-    # Workers have working directories of their own.
-    folder = Path(path).expanduser().resolve()
-    try:
-        table = dd.read_parquet(str(folder), index=False)
-        if len(table.columns):
-            return table
-    except (ValueError, OSError):
-        pass
-    raise ShapShiftError(
-        f"The folder '{path}' has no Parquet files that can be read. Check that they are whole, "
-        "and that their names end in .parquet."
-    )
+def _choice(choices: PerFile, at: int) -> str | None:
+    listed = [choices] if isinstance(choices, str) else choices or [None]
+    return listed[at % len(listed)] or None
 
 
 def sample_of(table: Any) -> pd.DataFrame:

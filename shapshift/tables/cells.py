@@ -1,42 +1,42 @@
 """A file's content before its columns are typed. The content tells the format, not the name."""
 
-import gzip
-import io
 import os
 import zlib
 from dataclasses import dataclass, replace
 from pathlib import Path
-from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
+from zipfile import BadZipFile
 
 import numpy as np
 import pyarrow as pa
 
 from shapshift.errors import ShapShiftError
-from shapshift.tables import layout, limits
-from shapshift.tables.body import Column, as_written
-from shapshift.tables.delimited import read_delimited
-from shapshift.tables.layout import Grid
-from shapshift.tables.writing import counted, quoted
+from shapshift.tables import limits
+from shapshift.tables.formats.archives import ZIP, unpacked
+from shapshift.tables.formats.delimited import read_delimited, require_text
+from shapshift.tables.formats.encodings import as_utf8
+from shapshift.tables.layout.data_rows import data_rows
+from shapshift.tables.layout.grid import Grid
+from shapshift.tables.layout.header import name_columns
 from shapshift.trees.jit import in_parallel
 
 Source = str | os.PathLike[str] | bytes
 
-_GZIP, _ZIP, _PARQUET, _OLD_EXCEL = b"\x1f\x8b", b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0"
+_PARQUET, _OLD_EXCEL = b"PAR1", b"\xd0\xcf\x11\xe0"
 _DAMAGE = (OSError, EOFError, UnicodeError, RuntimeError, zlib.error, BadZipFile, pa.ArrowException)
 _PIECE_BYTES = 2**24
-_USUAL_PACKING = 12  # Tables seldom shrink more than this.
 
 
 @dataclass(frozen=True, eq=False)
 class Cells:
     name: str
-    columns: dict[str, Column]  # text or plain numbers, unless `is_typed`
+    columns: dict[str, pa.ChunkedArray]  # text, unless `is_typed`
     notes: tuple[str, ...] = ()  # what was passed over, in plain sentences
     sheets: tuple[str, ...] = ()
     sheet: str | None = None
+    encoding: str | None = None  # if it was given, or had to be guessed
     separator: str = ""
     is_typed: bool = False  # Parquet declares its columns' types.
-    totals_note: str | None = None  # the one note on a row that held values
+    totals_note: str | None = None  # the one note on rows that held values
 
     @property
     def rows(self) -> int:
@@ -47,8 +47,10 @@ class Cells:
         return sum(column.nbytes for column in self.columns.values())
 
 
-def read_cells(source: Source, name: str | None = None, sheet: str | None = None) -> Cells:
-    """Read a path, or a file's bytes. `sheet` applies if the file is a workbook."""
+def read_cells(
+    source: Source, name: str | None = None, sheet: str | None = None, encoding: str | None = None
+) -> Cells:
+    """Read a path, or a file's bytes. `sheet` applies to a workbook, and `encoding` to text."""
     if not isinstance(source, bytes | str | os.PathLike):
         raise ShapShiftError(f"A {type(source).__name__} is not a file. Pass the file's path.")
     if isinstance(source, bytes):
@@ -59,13 +61,15 @@ def read_cells(source: Source, name: str | None = None, sheet: str | None = None
         data = _read_file(path, name)
     limits.check_bytes(len(data), name)
     try:
-        cells = _read_content(_unpacked(data, name), name, sheet)
+        data, note = unpacked(data, name)
+        cells = _noted(_read_content(data, name, sheet, encoding), note)
     except _DAMAGE:
         raise ShapShiftError(
             f"{name} is damaged, incomplete or has a password. Save or download it again."
         ) from None
     if not cells.rows:
-        raise ShapShiftError(f"{name} has no rows below its header. Choose a file with data.")
+        place = f"Sheet '{cells.sheet}' of {name}" if len(cells.sheets) > 1 else name
+        raise ShapShiftError(f"{place} has no rows below its header. Choose a table with data.")
     return cells
 
 
@@ -91,69 +95,33 @@ def _read_file(path: Path, name: str) -> memoryview:
         ) from None
 
 
-def _unpacked(data: memoryview, name: str) -> memoryview:
-    if data[:2] == _GZIP:
-        with gzip.open(io.BytesIO(data)) as stream:
-            content = stream.read(min(_USUAL_PACKING * len(data), limits.MAX_BYTES))
-            size = len(content)
-            while block := stream.read(2**20):  # Measure the rest before keeping it.
-                limits.check_bytes(size := size + len(block), name)
-        return memoryview(content if size == len(content) else gzip.decompress(data))
-    if data[:4] == _ZIP:
-        archive = _archive(data, name)
-        files = [each for each in archive.namelist() if each[-1:] != "/" and "__MACOSX" not in each]
-        if len(files) == 1:
-            with archive.open(files[0]) as member:
-                return memoryview(member.read(archive.getinfo(files[0]).file_size))
-    return data
-
-
-def _archive(data: memoryview, name: str) -> ZipFile:
-    archive = ZipFile(io.BytesIO(data))
-    limits.check_bytes(sum(member.file_size for member in archive.infolist()), name)
-    # The other methods unpack without a bound, whatever size is declared.
-    if any(member.compress_type not in (ZIP_STORED, ZIP_DEFLATED) for member in archive.infolist()):
-        raise ShapShiftError(f"{name} is packed in an unusual way. Unpack it first.")
-    return archive
-
-
-def _read_content(data: memoryview, name: str, sheet: str | None) -> Cells:
+def _read_content(data: memoryview, name: str, sheet: str | None, encoding: str | None) -> Cells:
     if data[:4] == _PARQUET and 0 in data[:1000]:
-        from shapshift.tables.parquet import read_parquet
+        from shapshift.tables.formats.parquet import read_parquet
 
         return Cells(name, read_parquet(data, name), is_typed=True)
-    if data[:4] not in (_ZIP, _OLD_EXCEL):
-        return _from_grid(read_delimited(data, name), name)
+    if data[:4] in (ZIP, _OLD_EXCEL):
+        from shapshift.tables.formats.workbooks import read_sheet
 
-    from shapshift.tables import workbooks
+        grid, sheets, chosen = read_sheet(data, name, sheet)
+        note = f"{name}: read sheet '{chosen}' of {len(sheets)}."
+        cells = replace(_from_grid(grid, name), sheets=sheets, sheet=chosen)
+        return _noted(cells, note if len(sheets) > 1 and not sheet else None)
+    try:
+        text = as_utf8(data, name, encoding)
+    except ShapShiftError:
+        if not encoding:
+            require_text(data, name)  # A picture has no encoding to give.
+        raise
+    cells = _from_grid(read_delimited(text.utf8, name), name)
+    return _noted(replace(cells, encoding=text.encoding), text.note)
 
-    if data[:4] == _ZIP:
-        archive = _archive(data, name)
-        if "xl/workbook.xml" not in archive.namelist():
-            raise ShapShiftError(
-                f"{name} is not a table that can be read. Save it as CSV, xlsx or Parquet."
-            )
-        workbooks.check_size(archive, name)
-    grid, sheets, chosen = workbooks.read_sheet(data, name, sheet)
-    cells = _from_grid(grid, name)
-    notes = [f"{name}: read sheet '{chosen}' of {len(sheets)}."] * (len(sheets) > 1 and not sheet)
-    return replace(cells, sheets=sheets, sheet=chosen, notes=(*notes, *cells.notes))
+
+def _noted(cells: Cells, note: str | None) -> Cells:
+    return replace(cells, notes=(note, *cells.notes)) if note else cells
 
 
 def _from_grid(grid: Grid, name: str) -> Cells:
-    columns = layout.name_columns(grid.header, grid.columns, name)
-    notes, totals_note = [], None
-    if titles := [next(filter(None, row)) for row in grid.titles if any(row)]:
-        notes.append(
-            f"{name}: skipped {counted(len(titles), 'line')} above the header, "
-            f"starting with {quoted(titles[0])}."
-        )
-    if grid.empty_rows:
-        notes.append(f"{name}: skipped {counted(grid.empty_rows, 'empty row')}.")
-    if (is_header := layout.repeated_headers(columns)) is not None:
-        columns = {header: as_written(each).filter(~is_header) for header, each in columns.items()}
-        notes.append(f"{name}: skipped {counted(int(is_header.sum()), 'repeat')} of the header.")
-    if layout.ends_in_totals(list(columns.values())):
-        columns = {header: as_written(column)[:-1] for header, column in columns.items()}
-        notes.append(totals_note := f"{name}: left out the last row, which holds the totals.")
+    grid, notes, totals_note = data_rows(grid, name)
+    columns = name_columns(grid.header, grid.columns, name)
     return Cells(name, columns, tuple(notes), separator=grid.separator, totals_note=totals_note)

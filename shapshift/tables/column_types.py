@@ -9,10 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from shapshift.errors import ShapShiftError
-from shapshift.tables.body import Column, PlainNumbers, as_written
 from shapshift.tables.cells import Cells
 from shapshift.tables.columns import Kind, with_nan_gaps
-from shapshift.tables.layout import is_empty
 from shapshift.tables.spellings import (
     COMMA,
     DAY_FIRST,
@@ -25,17 +23,30 @@ from shapshift.tables.spellings import (
     content_of,
     read_column,
 )
+from shapshift.tables.texts import is_empty
 from shapshift.tables.writing import counted, quoted
-
-_MARKS: dict[str, ColumnType] = {"": "number", ".": POINT, ",": COMMA}
 
 
 class AmbiguousColumn(ShapShiftError):
-    """A column that can be read in several ways. Giving it one of `choices` as type settles it."""
+    """A column that can be read in several ways. Giving it one of `choices` as type settles it.
+
+    The message covers every such column of the files, and `doubts` has them one by one.
+    """
 
     def __init__(self, message: str, column: str = "", choices: Sequence[ColumnType] = ()) -> None:
         super().__init__(message)
         self.column, self.choices = column, tuple(choices)
+        self._others: Sequence[AmbiguousColumn] = ()
+
+    @property
+    def doubts(self) -> "Sequence[AmbiguousColumn]":
+        return self._others or [self]
+
+    @staticmethod
+    def of_all(doubts: "Sequence[AmbiguousColumn]") -> "AmbiguousColumn":
+        whole = AmbiguousColumn("\n".join(map(str, doubts)), doubts[0].column, doubts[0].choices)
+        whole._others = doubts
+        return whole
 
 
 @dataclass(eq=False)
@@ -44,13 +55,9 @@ class Part:
 
     file: Cells
     column: str
-    source: Column
+    cells: pa.ChunkedArray
     reading: Reading = field(default_factory=lambda: Reading("text"))
     notes: list[str] = field(default_factory=list)
-
-    @property
-    def cells(self) -> pa.ChunkedArray:
-        return as_written(self.source)
 
     @property
     def stored(self) -> Content | None:
@@ -75,7 +82,7 @@ class Part:
                 return self.cells.cast(pa.large_string())
             except pa.ArrowException:  # bytes, or a type of pandas' own
                 pass
-        return pa.chunked_array([pa.array(_written(_as_stored(self.cells)))])
+        return pa.chunked_array([pa.array(_written(as_stored(self.cells)), pa.large_string())])
 
     @property
     def place(self) -> str:
@@ -133,8 +140,6 @@ def _read(parts: list[Part], wanted: ColumnType | None) -> None:
     for part in parts:
         if part.stored in ("number", "date") and (not wanted or content_of(wanted) == part.stored):
             part.reading = Reading(part.stored)
-        elif isinstance(part.source, PlainNumbers) and wanted in (None, "number"):
-            part.reading = Reading("number", {_MARKS[part.source.mark]: part.source.values()})
         else:
             part.reading = read_column(part.texts, wanted)
 
@@ -152,14 +157,14 @@ def typed_values(
 ) -> pd.Series:
     """The finished column. `habits` are the spellings that the file's other columns prove."""
     if part.stored == content and not (chosen == "text" and part.cells.type != pa.large_string()):
-        return _as_stored(part.cells)
-    if content == "nothing" and not part.stored and not is_empty(part.source):
+        return as_stored(part.cells)
+    if content == "nothing" and not part.stored and not is_empty(part.cells):
         content = "text"  # NA throughout may be North America.
     if content == "text":
-        return _as_stored(as_text(part.texts))
+        return as_stored(as_text(part.texts))
     if part.reading.content == "nothing":
         dtype = {"date": "datetime64[us]", "truth": "boolean"}.get(content, "float64")
-        return pd.Series(index=pd.RangeIndex(len(part.source)), dtype=dtype)
+        return pd.Series(index=pd.RangeIndex(len(part.cells)), dtype=dtype)
 
     values = part.reading.options[_spelling(part, chosen, siblings, habits)]
     if content == "truth":
@@ -169,7 +174,7 @@ def typed_values(
     return pd.Series(values if values.flags.writeable else values.copy(), copy=False)
 
 
-def _as_stored(cells: pa.ChunkedArray) -> pd.Series:
+def as_stored(cells: pa.ChunkedArray) -> pd.Series:
     if pa.types.is_decimal(cells.type):
         cells = cells.cast(pa.string()).cast(pa.float64())  # Arrow's own cast is inexact.
     elif pa.types.is_date(cells.type):
@@ -252,7 +257,7 @@ def _size_elsewhere(part: Part, siblings: list[Part]) -> float:
     for other in siblings:
         options = other.reading.options
         if other is not part and other.stored == "number":
-            return _size(_as_stored(other.cells).to_numpy(float))
+            return _size(as_stored(other.cells).to_numpy(float))
         if other is not part and (len(options) == 1 or (options and other.file.separator == ",")):
             return _size(next(iter(options.values())))
     return 0.0

@@ -1,4 +1,7 @@
-"""Dates and times in their usual spellings, as datetime64[us]. Times with a zone become UTC."""
+"""Dates and times in their usual spellings, as datetime64[us].
+
+A time keeps the clock that it shows: in UTC, midnight of 1 July in Berlin would fall in June.
+"""
 
 import re
 from collections.abc import Callable
@@ -25,8 +28,9 @@ _YEAR_AND_MONTH = re.compile(r"([12][0-9]{3})[-/]([0-9]{2})|([0-9]{1,2})/([12][0
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? |(?<=[0-9])(?:st|nd|rd|th)\b")
 _CLOCK = re.compile(
     r"([0-9]{1,2}):([0-5][0-9])(?::([0-5][0-9])(?:[.,]([0-9]+))?)? ?(?:([ap])\.?m\.?)?"
-    r" ?(?:z|utc|gmt)?(?:([-+])([01][0-9]):?([0-5][0-9])?)?"
+    r" ?(?:z|utc|gmt)?(?:[-+][01][0-9]:?(?:[0-5][0-9])?)?"
 )
+_ISO_ZONE = r"([T ][0-9:.]+)(?:Z|[-+][01][0-9](?::?[0-5][0-9])?)$"
 _EPOCH = date(1970, 1, 1)
 _NOT_A_TIME = np.iinfo(np.int64).min
 _SECOND = 1_000_000
@@ -41,13 +45,14 @@ def looks_like_date(text: str) -> bool:
 
 def read_iso(cells: pa.ChunkedArray) -> np.ndarray | None:
     """The quick way: the values if every cell is an ISO 8601 date or time, else None."""
-    for zone in (None, "UTC"):
-        try:
-            cells[:100].cast(pa.timestamp("us", zone))  # Arrow is slow to give up on a long column.
-            return cells.cast(pa.timestamp("us", zone)).to_numpy()
-        except pa.ArrowInvalid:
-            continue
-    return None
+    first = pc.match_substring_regex(cells[:100], _ISO_ZONE)
+    if pc.any(first).as_py():
+        cells = pc.replace_substring_regex(cells, _ISO_ZONE, r"\1")
+    try:
+        cells[:100].cast(pa.timestamp("us"))  # Arrow is slow to give up on a long column.
+        return cells.cast(pa.timestamp("us")).to_numpy()
+    except pa.ArrowInvalid:
+        return None
 
 
 def read_dates(texts: pa.Array, orders: list[Order]) -> list[np.ndarray]:
@@ -120,15 +125,14 @@ def _day(text: str, order: Order) -> int | None:
 
 
 def _clock(text: str) -> int | None:
-    """Microseconds since midnight in UTC."""
+    """Microseconds since midnight."""
     if not text:
         return 0
     if not (match := _CLOCK.fullmatch(text.lower())):
         return None
-    hours, minutes, seconds, fraction, half, sign, zone_hours, zone_minutes = match.groups("")
+    hours, minutes, seconds, fraction, half = match.groups("")
     if int(hours) > (12 if half else 23):
         return None
     hour = int(hours) % 12 + 12 * (half == "p") if half else int(hours)
-    zone = int(f"{sign}1") * (int(zone_hours or 0) * 60 + int(zone_minutes or 0))
-    whole = (hour * 60 + int(minutes) - zone) * 60 + int(seconds or 0)
+    whole = (hour * 60 + int(minutes)) * 60 + int(seconds or 0)
     return whole * _SECOND + int(fraction[:6].ljust(6, "0"))

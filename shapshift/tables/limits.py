@@ -6,7 +6,7 @@ MAX_BYTES = 2_000_000_000  # of a file, and again of what it unpacks to
 MAX_ROWS = 100_000_000
 MAX_COLUMNS = 10_000
 MAX_CELLS = 600_000_000  # a 1 GB file of one-digit numbers has 500 million
-MAX_QUOTED_BYTES = 4_000_000  # of a row with line breaks inside quotes
+MAX_ROW_BYTES = 64_000_000  # of a delimited file
 MAX_SHEET_CELLS = 50_000_000  # of a workbook's sheet, where empty cells take memory too
 
 

@@ -7,17 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-Mark = Literal[".", ","]
+from shapshift.tables.texts import are_no_value
 
-# What programs write for "no value". In a column of text only ERROR_CELLS mean that.
-ERROR_CELLS = (
-    *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#NV", "#WERT!"),
-    *("<NA>", "\\N"),
-)
-NO_VALUE = frozenset(
-    {"", "na", "n/a", "n.a.", "nan", "nat", "null", "(null)", "none", "missing", "unknown"}
-    | {"-", "--", "–", "—", ".", "..", "?", *(cell.lower() for cell in ERROR_CELLS)}
-)
+Mark = Literal[".", ","]
 
 _CURRENCY = "(?:[A-Z]{0,2}[$]|[€£¥₹₩₽₺₪₫฿₦₱]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|kr)"
 _DIGITS = "[.,]?[0-9](?:[0-9.,' ’]*[0-9])?[.]?(?:[eE][-+]?[0-9]+)?"
@@ -26,7 +18,9 @@ _NUMBER_LIKE = re.compile(
     rf"(?: ?(?P<sign>%|{_CURRENCY})| (?P<unit>°?[^\W\d_]{{1,8}}[²³]?(?:/[a-z]+)?))?[-)]?"
 )
 _INFINITY = "(?i:inf|infinity)|∞"
-_GROUPED_BY_POINTS = re.compile(r"[-+]?(?:[0-9]+|[1-9][0-9]{0,2}\.[0-9]{3})")
+_MAYBE_GROUPED = re.compile(r"[-+]?(?:[0-9]+|[1-9][0-9]{0,2}[.,][0-9]{3})")
+_SWAPPED_MARKS = bytes.maketrans(b".,", b",.")
+_TRIAL_CELLS = 500
 EXACT_WHOLE = 2**53  # float64 holds every whole number below this
 
 
@@ -42,21 +36,56 @@ def unit_of(sample: list[str]) -> str:
     return next(filter(None, signs), units.pop() if len(units) == 1 else "")
 
 
-def read_plain(cells: pa.ChunkedArray, sample: list[str]) -> np.ndarray | None:
+def read_plain(cells: pa.ChunkedArray, sample: list[str], mark: Mark) -> np.ndarray | None:
     """The quick way: the values if every cell is a number as a program writes it, else None."""
     whole = all(text.lstrip("-").isdecimal() for text in sample)
-    if not whole and all(map(_GROUPED_BY_POINTS.fullmatch, sample)):
+    if not whole and all(map(_MAYBE_GROUPED.fullmatch, sample)):
         return None  # 1.234 may be a thousand and more.
+    kind, pieces = pa.int64() if whole else pa.float64(), []
+    gaps = _gaps(cells[:_TRIAL_CELLS])
+    # Arrow is slow to give up on a long column.
+    for chunk in (*cells[:_TRIAL_CELLS].chunks, *cells[_TRIAL_CELLS:].chunks):
+        numbers = _cast(chunk, kind, mark, gaps)
+        if numbers is None:
+            numbers = _cast(chunk, kind, mark, gaps := gaps | _gaps(chunk))
+        if numbers is None:
+            return None
+        pieces.append(numbers)
+    values = pa.chunked_array(pieces, kind).to_numpy()
+    is_long = whole and max(np.nanmax(values), -float(np.nanmin(values))) >= EXACT_WHOLE
+    return None if is_long else values
+
+
+def _gaps(cells: pa.Array | pa.ChunkedArray) -> set[str]:
+    """The ways in which these cells say that there is no value."""
+    return set(pc.unique(cells.filter(are_no_value(cells))).drop_null().to_pylist())
+
+
+def _cast(cells: pa.Array, kind: pa.DataType, mark: Mark, gaps: set[str]) -> pa.Array | None:
+    if cells.null_count == len(cells):
+        return pa.nulls(len(cells), kind)
+    if _has_leading_zero(cells):
+        return None
+    for gap in gaps:
+        cells = pc.if_else(pc.equal(cells, gap), None, cells)
+    if mark == ",":  # Swapping the bytes is many times quicker than replacing in each cell.
+        nulls, offsets, content = cells.buffers()
+        swapped = pa.py_buffer(content.to_pybytes().translate(_SWAPPED_MARKS))
+        buffers = [nulls, offsets, swapped]
+        cells = pa.Array.from_buffers(cells.type, len(cells), buffers, offset=cells.offset)
     try:
-        cells[:1].cast(pa.float64())  # Arrow is slow to give up on a long column.
-        numbers = cells.cast(pa.int64() if whole else pa.float64())
+        return cells.cast(kind)
     except pa.ArrowInvalid:
         return None
-    # In text order this range holds the codes, such as 007, and 0x7, which Arrow reads as 7.
-    if pc.any(pc.and_(pc.greater_equal(cells, "00"), pc.less(cells, "1"))).as_py():
-        return None
-    values = numbers.to_numpy()
-    return None if whole and (np.abs(values) >= EXACT_WHOLE).any() else values
+
+
+def _has_leading_zero(cells: pa.Array) -> bool:
+    """Codes such as 007, and 0x7, which Arrow reads as 7. Comparing the cells takes far longer."""
+    _, offsets, content = cells.buffers()
+    edges: np.ndarray = np.frombuffer(offsets, np.int32 if cells.type == pa.string() else np.int64)
+    edges = edges[cells.offset : cells.offset + len(cells) + 1]
+    starts, codes = edges[:-1][np.diff(edges) > 1], np.frombuffer(content, np.uint8)
+    return bool((codes[starts[codes[starts] == ord("0")] + 1] >= ord("0")).any())
 
 
 def has_codes(texts: pa.Array) -> bool:

@@ -5,6 +5,7 @@ import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pandas as pd
 import pyarrow as pa
@@ -14,8 +15,8 @@ from shapshift.tables.cells import Cells, Source, read_cells
 from shapshift.tables.column_types import AmbiguousColumn, Part, agree_on_content, typed_values
 from shapshift.tables.columns import Kind
 from shapshift.tables.frames import require_columns
-from shapshift.tables.layout import tidy
-from shapshift.tables.spellings import COLUMN_TYPES, ColumnType
+from shapshift.tables.spellings import COLUMN_TYPES, ColumnType, Content
+from shapshift.tables.texts import tidy
 
 __all__ = [
     "COLUMN_TYPES",
@@ -32,26 +33,32 @@ _ROWS_WORTH_THREADS = 20_000
 
 
 def read_table(
-    path: Source, *, sheet: str | None = None, types: Mapping[str, ColumnType] | None = None
+    path: Source,
+    encoding: str | None = None,
+    *,
+    sheet: str | None = None,
+    types: Mapping[str, ColumnType] | None = None,
 ) -> pd.DataFrame:
     """Read a CSV, TSV, Excel or Parquet file, perhaps gzipped, with a type for each column.
 
-    `sheet` names a workbook's sheet. `types` overrides the types found, as in
+    `encoding` is a text file's, such as "cp1250", and is found if not given. `sheet` names a
+    workbook's sheet. `types` overrides the types found, as in
     `{"zip": "text", "opened": "date, day first"}`. If lines were skipped or cells read in a way
     worth knowing, the result's `attrs["notes"]` says so.
     """
-    return read_tables([path], sheet=sheet, types=types)[0]
+    return read_tables([path], encoding=encoding, sheet=sheet, types=types)[0]
 
 
 def read_tables(
     paths: Iterable[Source],
     *,
+    encoding: str | None = None,
     sheet: str | None = None,
     types: Mapping[str, ColumnType] | None = None,
     expected: Mapping[str, Kind] | None = None,
 ) -> list[pd.DataFrame]:
     """Read several files as `read_table` does, and type them together."""
-    files = [read_cells(path, sheet=sheet) for path in paths]
+    files = [read_cells(path, sheet=sheet, encoding=encoding) for path in paths]
     for file in files:
         if file.totals_note:
             warnings.warn(file.totals_note, stacklevel=2)
@@ -81,27 +88,42 @@ def type_together(
             parts_of_column[part.column].append(part)
     chosen = _checked(types or {}, list(parts_of_column))
 
+    doubts: dict[str, AmbiguousColumn] = {}  # gathered, so that the user answers them all at once
+
+    def content_of(name: str) -> Content | None:
+        try:
+            return agree_on_content(parts_of_column[name], chosen.get(name), kinds.get(name))
+        except AmbiguousColumn as doubt:
+            doubts[name] = doubt.with_traceback(None)
+            return None
+
+    def values_of(part: Part, habits: set[ColumnType]) -> pd.Series | None:
+        name = part.column
+        try:
+            if (content := contents[name]) and name not in doubts:
+                return typed_values(part, content, chosen.get(name), parts_of_column[name], habits)
+        except AmbiguousColumn as doubt:
+            doubts[name] = doubt.with_traceback(None)
+        return None
+
     is_long = any(file.rows > _ROWS_WORTH_THREADS for file in files)
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         run = pool.map if is_long else map
-        found = run(
-            lambda name: agree_on_content(parts_of_column[name], chosen.get(name), kinds.get(name)),
-            parts_of_column,
-        )
-        contents = dict(zip(parts_of_column, found, strict=True))
-        tables = []
-        for file, parts in zip(files, parts_of_file, strict=True):
+        contents = dict(zip(parts_of_column, run(content_of, parts_of_column), strict=True))
+        columns_of_file = []
+        for parts in parts_of_file:
             proven = (p.reading.options for p in parts if contents[p.column] != "text")
             habits = {spelling for options in proven if len(options) == 1 for spelling in options}
+            columns_of_file.append(list(run(partial(values_of, habits=habits), parts)))
+    if doubts:
+        raise AmbiguousColumn.of_all([doubts[name] for name in parts_of_column if name in doubts])
 
-            def finish(part: Part, habits: set[ColumnType] = habits) -> tuple[str, pd.Series]:
-                name = part.column
-                siblings = parts_of_column[name]
-                return name, typed_values(part, contents[name], chosen.get(name), siblings, habits)
-
-            tables.append(pd.DataFrame(dict(run(finish, parts)), copy=False))
-            if notes := [*file.notes, *(note for part in parts for note in part.notes)]:
-                tables[-1].attrs["notes"] = notes
+    tables = []
+    for file, parts, columns in zip(files, parts_of_file, columns_of_file, strict=True):
+        named = {part.column: column for part, column in zip(parts, columns, strict=True)}
+        tables.append(pd.DataFrame(named, copy=False))
+        if notes := [*file.notes, *(note for part in parts for note in part.notes)]:
+            tables[-1].attrs["notes"] = notes
     return tables
 
 

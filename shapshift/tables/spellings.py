@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from shapshift.tables import dates, numbers
-from shapshift.tables.layout import tidy
+from shapshift.tables.texts import ERROR_CELLS, are_no_value, is_no_value, tidy
 
 ColumnType = Literal[
     "number",
@@ -75,11 +75,12 @@ def read_column(cells: pa.ChunkedArray, wanted: ColumnType | None = None) -> Rea
     else:
         return Reading("text")
 
-    if (
-        content == "number"
-        and (values := numbers.read_plain(_with_nulls(cells), sample)) is not None
-    ):
-        return Reading(content, {POINT if "." in "".join(sample) else "number": values})
+    if content == "number":
+        written = "".join(sample)
+        spelling = POINT if "." in written else COMMA if "," in written else "number"
+        values = numbers.read_plain(cells, sample, "," if spelling == COMMA else ".")
+        if values is not None:
+            return Reading(content, {spelling: values})
     if content == "date" and (values := dates.read_iso(_with_nulls(cells))) is not None:
         return Reading(content, {"date": values})
     return _read_distinct(cells, content, sample, wanted)
@@ -87,8 +88,8 @@ def read_column(cells: pa.ChunkedArray, wanted: ColumnType | None = None) -> Rea
 
 def as_text(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     """Tidied text, null where a cell is empty or a spreadsheet's error."""
-    texts = _tidied(cells)
-    is_missing = pc.is_in(texts, pa.array(["", *numbers.ERROR_CELLS]))
+    texts = _tidied(cells.cast(pa.large_string()))
+    is_missing = pc.is_in(texts, pa.array(["", *ERROR_CELLS]))
     return pc.if_else(is_missing, None, texts) if pc.any(is_missing).as_py() else texts
 
 
@@ -107,14 +108,14 @@ def _tidied(cells: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def _sample(cells: pa.ChunkedArray | pa.Array) -> list[str]:
     texts = dict.fromkeys(tidy(text) for text in dict.fromkeys(cells.to_pylist()) if text)
-    return [text[:200] for text in texts if text.lower() not in numbers.NO_VALUE][:_SAMPLE]
+    return [text[:200] for text in texts if not is_no_value(text)][:_SAMPLE]
 
 
 def _read_distinct(
     cells: pa.ChunkedArray, content: Content, sample: list[str], wanted: ColumnType | None
 ) -> Reading:
     """The thorough way, on each distinct cell once."""
-    coded = cells.fill_null("").dictionary_encode().combine_chunks()
+    coded = cells.cast(pa.large_string()).fill_null("").dictionary_encode().combine_chunks()
     rows = coded.indices.to_numpy()
     texts = pa.chunked_array(_tidied(pa.chunked_array([coded.dictionary]))).combine_chunks()
     reading = Reading(content)
@@ -138,7 +139,7 @@ def _read_distinct(
         if all(np.isnat(values).all() for values in found):
             options = {"date": dates.dates_from_numbers(numbers.read_numbers(texts, "."))}
 
-    has_value = ~np.asarray(pc.is_in(pc.utf8_lower(texts), pa.array(numbers.NO_VALUE)))
+    has_value = ~are_no_value(texts)
     unread = {spelling: has_value & pd.isna(values) for spelling, values in options.items()}
     fewest = min(odd.sum() for odd in unread.values())
     best = [spelling for spelling in options if unread[spelling].sum() == fewest]

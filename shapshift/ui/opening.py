@@ -7,7 +7,6 @@ from concurrent.futures import Future
 from numba.core import event
 
 from shapshift.tables.examples import LOANS
-from shapshift.tables.reading import read_table
 from shapshift.ui.examples import example_work
 from shapshift.ui.work import Work
 
@@ -37,7 +36,6 @@ class Opening(event.Listener):
             self.ready.set_result(work)
         except Exception as error:
             self.ready.set_exception(error)
-        read_table(b"a,b\n1,x\n")  # Compiles the scanner before the first upload needs it.
 
     def on_start(self, compiling: event.Event) -> None:
         self.text = COMPILING

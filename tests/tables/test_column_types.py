@@ -45,6 +45,9 @@ def moments(*texts):
         (["+1", ".5", "1E-3", "5-"], [1, 0.5, 0.001, -5]),
         (["inf", "-Infinity", "2"], [np.inf, -np.inf, 2]),
         (["NA", "1", "#DIV/0!", "", "n/a"], [NAN, 1, NAN, NAN, NAN]),
+        (["***", "1.5", "…", "*", ":", "---"], [NAN, 1.5, NAN, NAN, NAN, NAN]),
+        (["1,25"] * 900 + ["NA", "1.234,5"], [1.25] * 900 + [NAN, 1234.5]),
+        (["1"] * 900 + ["***", "NULL"], [1] * 900 + [NAN, NAN]),
         (["1"] * 40_000 + ["2.6"], [1] * 40_000 + [2.6]),
         ([""] * 40_000 + ["2"], [NAN] * 40_000 + [2]),
         (["", ""], [NAN, NAN]),
@@ -64,6 +67,8 @@ def test_numbers(cells, expected):
         ["NA", "NA"],
         ["None", "null", "some"],
         ["yes", "no"],
+        ["*", "***", "**"],
+        ["1", "2", "0x7"],
         ["1", "2", "1", "2", "3+"],
         ["9007199254740993", "1"],
         ["1.2.10", "1.3.11"],
@@ -85,7 +90,7 @@ def test_labels_stay_as_they_are(cells):
     [
         *("2021-03-25", "2021/3/25", "25/03/2021", "3/25/2021", "3/25/21", "25.03.2021"),
         *("25-Mar-21", "25 March 2021", "Mar 25th, 2021", "Thursday, March 25, 2021", "25MAR2021"),
-        *("2021-03-25T00:00:00Z", "2021-03-25 01:00:00+01:00", "3/25/2021 12:00 AM"),
+        *("2021-03-25T00:00:00Z", "2021-03-25 00:00:00+01:00", "3/25/2021 12:00 AM"),
     ],
 )
 def test_dates(cell):
@@ -133,6 +138,33 @@ def test_doubt_names_the_column_and_a_choice_settles_it(cells, choice, expected)
 def test_two_files_are_typed_together(p, q, expected):
     assert repr(read(p, q)) == repr(expected) or read(p, q) == expected
     assert repr(read(q, p)) == repr(read(p, q)[::-1])
+
+
+@pytest.mark.parametrize("fraction", ["", ".250", ".250000001"])
+@pytest.mark.parametrize("gap", ["", "NA"])
+def test_a_time_keeps_the_clock_that_it_shows(fraction, gap):
+    zones = {"01": "+01:00", "07": "+02:00", "08": "Z", "09": "-0500"}
+    cells = [f"2024-{month}-01T00:00:00{fraction}{zone}" for month, zone in zones.items()]
+    expected = moments(*(f"2024-{month}-01 00:00:00{fraction[:4]}" for month in zones))
+    assert read([*cells, gap]) == [[*expected, pd.NaT]]
+
+
+def test_every_doubtful_column_is_named_at_once():
+    rows = [f"03/04/2021\t05/06/2021\t{amount}\t5" for amount in (1.5, 2, 3, 4, "oops")]
+    data = "\n".join(["opened\tclosed\tamount\tfine", *rows]).encode()
+    with pytest.raises(AmbiguousColumn, match=r"(?s)'opened'.*'closed'.*'amount'") as caught:
+        read_tables([data, data])
+    types = {doubt.column: doubt.choices[0] for doubt in caught.value.doubts}
+    assert list(types) == ["opened", "closed", "amount"]
+    assert read_tables([data], types=types)[0].shape == (5, 4)
+
+
+@pytest.mark.parametrize("style", ["{!r}", "{:.17g}", "{:.18e}", "{:.3E}"])
+def test_numbers_are_rounded_as_python_does(style):
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=2000) * 10.0 ** rng.integers(-200, 10, 2000)
+    cells = [style.format(value) for value in values.tolist()]
+    assert read(cells) == [list(map(float, cells))]
 
 
 def test_headers_follow_the_model_and_then_the_first_file():

@@ -9,8 +9,10 @@ import zipfile
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
 import pytest
 from pandas.testing import assert_frame_equal
+from pyarrow import parquet
 
 from shapshift import ShapShiftError, read_table
 from shapshift.tables.reading import read_cells, type_together
@@ -113,6 +115,83 @@ def test_a_workbook_is_read_from_its_first_table_or_the_sheet_named():
         read_table(data, sheet="Absent")
 
 
+def test_an_empty_sheet_is_named():
+    data = workbook(Loans=[["a", "b"], [1, 2]], Blank=[], Bare=[["a", "b"]])
+    with pytest.raises(ShapShiftError, match=r"Sheet 'Blank' of .* is empty.*: Loans, Bare"):
+        read_table(data, sheet="Blank")
+    with pytest.raises(ShapShiftError, match=r"Sheet 'Bare' of .* has no rows"):
+        read_table(data, sheet="Bare")
+
+
+@pytest.mark.parametrize("engine", ["openpyxl", "xlsxwriter"])
+def test_merged_cells_hold_their_value_in_each_row(engine):
+    table = clean_table(rows=200).sort_values(["country", "zip"], ignore_index=True)
+    table.loc[5, "share"] = np.nan  # a gap that is no merged cell
+    indexed = table.set_index(["country", "zip", "opened"])
+    indexed.to_excel(stream := io.BytesIO(), engine=engine, startrow=2, startcol=1)
+    assert_frame_equal(read_table(stream.getvalue()), table, check_like=True)
+
+
+def zipped(files):
+    with zipfile.ZipFile(stream := io.BytesIO(), "w") as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return stream.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("workbook.xml", "workbook2.xml"),
+        ("xl/", "book/"),
+        ("xl/", ""),
+        ("sheet1.xml", "data.xml"),
+        ("sharedStrings.xml", "strings.xml"),
+        ("styles.xml", "styles2.xml"),
+    ],
+)
+def test_a_workbook_whose_parts_have_other_names(old, new):
+    clean_table().to_excel(stream := io.BytesIO(), index=False, engine="xlsxwriter")
+    source = zipfile.ZipFile(stream)
+    parts = {
+        name.replace(old, new): source.read(name).replace(old.encode(), new.encode())
+        for name in source.namelist()
+    }
+    assert_frame_equal(read_table(zipped(parts)), clean_table())
+
+
+@pytest.mark.parametrize(
+    "others",
+    [
+        ["README.txt"],
+        ["about.txt", "terms.pdf", "loans/", "loans/.DS_Store", "__MACOSX/._loans.csv"],
+        ["Data dictionary.xlsx", "notes.csv", "LICENSE"],
+    ],
+)
+def test_a_zip_with_a_table_and_its_notes(others):
+    files = dict.fromkeys(others, "Some words, and more. " * 500)
+    found = read_table(zipped({**files, "loans/banknotes.csv": clean_table().to_csv(index=False)}))
+    assert_frame_equal(found, clean_table())
+    assert "read 'loans/banknotes.csv'" in found.attrs["notes"][0]
+
+
+def test_a_zip_with_two_tables_or_another_document_is_refused():
+    with pytest.raises(ShapShiftError, match=r"2 files .*train\.csv, test\.csv"):
+        read_table(zipped(dict.fromkeys(["train.csv", "test.csv", "README.md"], "a,b\n1,2\n")))
+    with pytest.raises(ShapShiftError, match="not a table"):
+        read_table(zipped({"[Content_Types].xml": "<Types/>", "word/document.xml": "<document/>"}))
+
+
+@pytest.mark.parametrize("store_schema", [True, False])
+def test_parquet_with_json_and_far_times(store_schema):
+    times = np.array(["9999-12-31", "1500-01-01T12:30"], "datetime64[us]")
+    table = pa.table({"extra": pa.array(['{"a": 1}', "[]"], pa.json_()), "until": times})
+    options = {"store_schema": store_schema, "use_deprecated_int96_timestamps": True}
+    parquet.write_table(table, stream := io.BytesIO(), **options)
+    expected = pd.DataFrame({"extra": ['{"a": 1}', "[]"], "until": times})
+    assert_frame_equal(read_table(stream.getvalue()), expected)
+
+
 def test_text_in_a_workbook_may_have_points_for_thousands():
     data = workbook(A=[["income", "share"], ["76.000", 0.31], ["61.500", 0.5]])
     with pytest.raises(ShapShiftError, match=r"Column 'income' .* more than one way"):
@@ -173,12 +252,6 @@ def test_layouts(text, expected):
     assert read_table(text.encode()).to_dict("list") == expected
 
 
-def test_a_row_of_totals_is_left_out_aloud():
-    with pytest.warns(UserWarning, match="holds the totals"):
-        table = read_table(b"a,b\nx,1\ny,2\nTotal,3\n")
-    assert table.to_dict("list") == {"a": ["x", "y"], "b": [1, 2]}
-
-
 @pytest.mark.parametrize(
     ("data", "message"),
     [
@@ -186,11 +259,14 @@ def test_a_row_of_totals_is_left_out_aloud():
         (b"a,b\n", "no rows"),
         (b"1.5,2\n3.5,4\n5.5,6\n", "no header"),
         (b"a,b, a\n1,2,3\n", "2 columns called 'a'"),
-        (b"a,b\n1,2\n3\n4,5\n", "Line 3 .* 1 cell,"),
+        (b"a,b\n1,2\n3,4\n5", "Line 4 .* 1 cell, .* cut off"),
+        (b"a,b,c\n1,x,2\n2,y,3\n3,4\n4,z,5\n", "Line 4 .* 2 cells, .* '4' is no 'b'"),
+        (b"a,b,c\n1,x,2\n2,y,3\n3,broken\nin two,4\n4,z,5\n", "Line 5 .* 2 cells"),
+        (b"id,price\n1,12,50\n2,7,25\n", "Line 2 .* 3 cells"),
+        (b"name,age\nDoe, Jane,30\nRoe, Jo,40\n", "Line 2 .* 3 cells"),
         (b"a,b\n1,2\n3,4\n5,6,7\n", "Line 4 .* 3 cells"),
         (b"a,b\n1,2,3\n4,5,6\n", "Line 2 .* 3 cells"),
-        (b"a,b,c\n1,2\n4,5\n", "Line 2 .* 2 cells"),
-        (b"a,b\n" + b"1,2,\n" * 200 + b"1,2,3\n", "Line 2 .* 3 cells"),
+        (b"a,b\n" + b"1,2,\n" * 200 + b"1,2,3\n", "Line 202 .* 3 cells"),
         (b'a,b\n1,"x\n2,y\n3,z\n', "Line 2 .* quote"),
         (b'{"a": [1, 2]}', "not a table"),
         (b"<html><body>a,b</body></html>", "not a table"),
@@ -210,11 +286,6 @@ def test_a_path_that_is_no_file(tmp_path):
     for path in (tmp_path, tmp_path / "absent.csv"):
         with pytest.raises(ShapShiftError, match="cannot be opened"):
             read_table(path)
-
-
-def test_an_accent_far_into_a_windows_file():
-    table = read_table(b"a,b\n" + b"1,x\n" * 300_000 + "2,Köln €\n".encode("cp1252"))
-    assert table["b"].iloc[-1] == "Köln €"
 
 
 def mutated(data, rng):

@@ -1,42 +1,23 @@
-"""Where the table is among a file's rows: its header, and the rows that hold no data."""
+"""The row that names the columns."""
 
 import re
-import unicodedata
 from collections import Counter
 from itertools import pairwise
-from typing import NamedTuple
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from shapshift.errors import ShapShiftError
-from shapshift.tables.body import Column, PlainNumbers, as_written
 from shapshift.tables.dates import looks_like_date
-from shapshift.tables.numbers import NO_VALUE, looks_like_number, read_numbers, unit_of
+from shapshift.tables.numbers import looks_like_number
+from shapshift.tables.texts import is_empty, is_no_value
 from shapshift.tables.writing import quoted
 
 HEAD_ROWS = 100  # The header is sought among this many rows.
-_JUDGED_COLUMNS = 40  # Enough to tell names from values, however wide the table is.
+JUDGED_COLUMNS = 40  # Enough to tell names from values, however wide the table is.
 _YEAR = re.compile("(19|20)[0-9]{2}")
-_UNIT = re.compile(r"[\[(].*[\])]|.{0,3}")
-_TOTAL = re.compile(r"(grand |sub ?)?(totals?|totale|totaal|sum|summe|gesamt\w*|somme)\b.{0,20}")
-
-
-class Grid(NamedTuple):
-    titles: list[list[str]]  # the rows above the header
-    header: list[str]
-    columns: list[Column]
-    separator: str = ""
-    empty_rows: int = 0  # passed over
-
-
-def tidy(text: str) -> str:
-    """Text without its invisible differences: outer spaces, no-break spaces, loose accents."""
-    if not text.isascii():
-        text = unicodedata.normalize("NFC", re.sub("[\xa0\u202f\u2009]", " ", text))
-        text = text.strip("\ufeff\u200b")
-    return text.strip()
+_SURE_UNIT = re.compile(
+    r"[\[(].*[\])]|[%°$€£¥].?|\w{1,3}/\w{1,3}|EUR|USD|GBP|CHF|kg|cm|km|years|dollars|euros|percent"
+)
 
 
 def usual_width(rows: list[list[str]]) -> int:
@@ -54,9 +35,9 @@ def find_header(rows: list[list[str]], width: int, name: str) -> int:
     regular = [rows[index] for index in filled if len(rows[index]) == width] or [rows[filled[0]]]
     body = regular[len(regular) // 2 :]  # surely below the titles
     used = [at for at, cells in enumerate(zip(*body, strict=True)) if any(cells)]
-    judged = {at: [row[at] for row in body] for at in used[:_JUDGED_COLUMNS]}
+    judged = {at: [row[at] for row in body] for at in used[:JUDGED_COLUMNS]}
     kinds = {
-        at: Counter(filter(None, map(_kind, cells[-9:]))).most_common(1)
+        at: Counter(filter(None, map(kind_of_cell, cells[-9:]))).most_common(1)
         for at, cells in judged.items()
     }
     numeric = {at: kind[0][0] for at, kind in kinds.items() if kind and kind[0][0] != "word"}
@@ -69,12 +50,12 @@ def find_header(rows: list[list[str]], width: int, name: str) -> int:
         return others + bool(others or cell(index, used[0]))
 
     def words(index: int) -> int:  # Names above columns of numbers; a year may be one.
-        found = ((_kind(cell(index, at)), kind) for at, kind in numeric.items())
+        found = ((kind_of_cell(cell(index, at)), kind) for at, kind in numeric.items())
         return sum(own == "word" or own == "year" != kind for own, kind in found)
 
     def repeats(index: int) -> bool:
         return any(
-            _kind(cell(index, at)) == "word"
+            kind_of_cell(cell(index, at)) == "word"
             and any(
                 cell(index, at) == cell(later, at)
                 for later in filled
@@ -92,7 +73,13 @@ def find_header(rows: list[list[str]], width: int, name: str) -> int:
             return True
         if not numeric or words(lower) < len(numeric) or named(lower) < named(upper):
             return False
-        is_units = all(_UNIT.fullmatch(cell(lower, at)) for at in numeric)
+        below = [cell(lower, at) for at in numeric]
+        is_units = (
+            any(map(_SURE_UNIT.fullmatch, below))
+            or len(set(below)) < len(below)
+            or all(len(text) < 4 for text in below)
+            or _is_plain_names([cell(upper, at) for at in used])
+        )
         return rows[lower] != rows[upper] and (
             lower > upper + 1 or (len(numeric) > 1 and not is_units)
         )
@@ -109,7 +96,9 @@ def find_header(rows: list[list[str]], width: int, name: str) -> int:
 
     cells = [cell(header, at) for at in judged]
     is_data = numeric and not words(header) and len(filled) > 1
-    if is_data and (repeats(header) or not ("word" in map(_kind, cells) or _counts_up(cells))):
+    if is_data and (
+        repeats(header) or not ("word" in map(kind_of_cell, cells) or _counts_up(cells))
+    ):
         raise ShapShiftError(
             f"{name} has no header: line {header + 1} holds values, such as "
             f"{quoted(cell(header, min(numeric)))}. Add a first line that names the columns."
@@ -117,7 +106,9 @@ def find_header(rows: list[list[str]], width: int, name: str) -> int:
     return header
 
 
-def name_columns(header: list[str], columns: list[Column], name: str) -> dict[str, Column]:
+def name_columns(
+    header: list[str], columns: list[pa.ChunkedArray], name: str
+) -> dict[str, pa.ChunkedArray]:
     """The columns under their names. Unnamed ones go if empty, or get the name pandas gives."""
     names = header + [""] * (len(columns) - len(header))
     kept = [
@@ -135,46 +126,20 @@ def check_names(names: list[str], name: str) -> None:
             raise ShapShiftError(f"{name} has {count} columns called '{header}'. Rename them.")
 
 
-def is_empty(column: Column) -> bool:
-    return not isinstance(column, PlainNumbers) and not pc.max(pc.binary_length(column)).as_py()
-
-
-def repeated_headers(columns: dict[str, Column]) -> np.ndarray | None:
-    """The rows that say the header again, as where files were joined, if there are any."""
-    if len(columns) < 2 or any(isinstance(column, PlainNumbers) for column in columns.values()):
-        return None
-    found = np.True_
-    for header, column in columns.items():
-        found = found & np.asarray(pc.equal(column, header).fill_null(False))
-        if not found.any():
-            return None
-    return np.asarray(found)
-
-
-def ends_in_totals(columns: list[Column]) -> bool:
-    """Whether the last row is called a total, and holds the sum of a column above it."""
-    if not columns or len(columns[0]) < 3:
-        return False
-    labels = (tidy(c[-1].as_py() or "") for c in columns if not isinstance(c, PlainNumbers))
-    if not _TOTAL.fullmatch(next(filter(None, labels), "").lower()):
-        return False
-    for column in map(as_written, columns):
-        text = tidy(column[-1].as_py() or "")
-        if looks_like_number(text):
-            texts = pa.array([tidy(cell or "") for cell in column.to_pylist()])
-            for mark in (".", ","):
-                values = read_numbers(texts, mark, unit_of([text]))
-                if values[-1] and np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-3):
-                    return True
-    return False
-
-
-def _kind(text: str) -> str:
-    if text.lower() in NO_VALUE:
+def kind_of_cell(text: str) -> str:
+    """One of "year", "value" for another number or a date, "word", or "" if it is missing."""
+    if is_no_value(text):
         return ""
     if _YEAR.fullmatch(text):
         return "year"
     return "value" if looks_like_number(text) or looks_like_date(text) else "word"
+
+
+def _is_plain_names(cells: list[str]) -> bool:
+    """Unlike a title cut at its commas, the names of groups of columns, or Column1, Column2."""
+    is_short = len(cells) > 2 and not any(" " in cell for cell in cells)
+    are_words = all(re.fullmatch(r"[^\d:]{2,}", cell) for cell in cells)
+    return (is_short or len(cells) > 4) and are_words and len(set(cells)) == len(cells)
 
 
 def _counts_up(cells: list[str]) -> bool:
