@@ -193,6 +193,7 @@ def _add_shared(parser: ArgumentParser) -> Any:
     add("--seed", type=int, metavar="N", help="for the rows that the search draws (default: 0)")
     add = parser.add_argument_group("reading").add_argument
     add("--sheet", **several, metavar="NAME", help="a workbook's sheet, or P's and Q's")
+    add("--encoding", **several, metavar="NAME", help="such as cp1250; or P's and Q's")
     add(
         "--type",
         action="append",

@@ -102,7 +102,8 @@ def _period_lines(history: "Timeline") -> list[str]:
 
 def _reading(given: Namespace, model: Any, options: dict[str, Any]) -> dict[str, Any]:
     needs = model if given.model else options["new_model"] if given.new_model else None
-    return {"model": needs, "sheet": given.sheet, "types": dict(given.type or ())}
+    types = dict(given.type or ())
+    return {"model": needs, "sheet": given.sheet, "types": types, "encoding": given.encoding}
 
 
 def _options(given: Namespace) -> dict[str, Any]:
