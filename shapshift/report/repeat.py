@@ -28,6 +28,7 @@ class Run:
     p_rule: str | None = None
     q_rule: str | None = None
     sheets: tuple[str, ...] = ()  # one for each table, "" where it has no choice
+    encodings: tuple[str, ...] = ()  # likewise
     types: Mapping[str, str] = field(default_factory=dict)
     model: str | None = None  # a file; or else
     score: str | None = None  # a column
@@ -46,6 +47,7 @@ def command(run: Run) -> str:
         "p-rule": run.p_rule,
         "q-rule": run.q_rule,
         "sheet": list(run.sheets),
+        "encoding": list(run.encodings),
         "type": [f"{column}={kind}" for column, kind in run.types.items()],
         "model": run.model,
         "model-columns": list(run.model_columns),
@@ -83,6 +85,7 @@ def _flag(flag: str, value: Any) -> list[str]:
 
 def python(run: Run) -> str:
     reading = {"p_rule": run.p_rule, "q_rule": run.q_rule, "sheet": list(run.sheets) or None}
+    reading["encoding"] = list(run.encodings) or None
     reading_arguments = _keywords({**reading, "types": dict(run.types) or None})
     arguments = [
         "model",

@@ -104,6 +104,7 @@ def run_of(work: Work) -> Run:
         for side in ((rule.p, rule.q) if rule else ((), ()))
     )
     sheets = tuple(str(file.sheet) if len(file.sheets) > 1 else "" for file in source.cells)
+    encodings = tuple(file.encoding or "" for file in source.cells)
     options = changed(work.options, work.route)
     options.pop("split_on", None)
     if not isinstance(work.route.first_split, str | None):
@@ -116,6 +117,7 @@ def run_of(work: Work) -> Run:
         p_rule=p_rule,
         q_rule=q_rule,
         sheets=sheets if any(sheets) else (),
+        encodings=encodings if any(encodings) else (),
         types=source.types,
         model=None if is_column else fitted.file or MODEL_FILE,
         model_columns=fitted.model.columns if isinstance(fitted.model, WithColumns) else (),
