@@ -41,7 +41,7 @@ if data is not None:
     if source.notes:
         st.info("  \n".join(map(literal, source.notes)))
     if not space.work.pending:
-        uploads.sheet_choice(space, source)
+        uploads.reading_choices(space, source)
     groups.groups_card(space, data)
     columns.set_aside_card(space, data)
     columns.columns_card(space, data)

@@ -23,7 +23,7 @@ def new_files(work: Work, source: Source, progress: Progress) -> Work:
         source = source if source.tables else source.typed()
         fresh = _first_groups(source)
     except ShapShiftError as problem:
-        if not isinstance(problem, AmbiguousColumn) and source.sheet is None:
+        if not isinstance(problem, AmbiguousColumn) and not any(source.contents):
             raise
         return replace(work, pending=Pending(source, problem.with_traceback(None)))
     fitted = work.unordered or work.fitted
@@ -66,7 +66,7 @@ def new_groups(work: Work, groups: Suggestion, progress: Progress) -> Work:
 def swapped_files(work: Work, progress: Progress) -> Work:
     assert work.data is not None
     source = work.data.source
-    sided = ("files", "tables", "cells", "workbooks", "distributed")
+    sided = ("files", "tables", "cells", "contents", "distributed")
     source = replace(source, **{name: getattr(source, name)[::-1] for name in sided})
     names = replace(work.names, p=work.names.q, q=work.names.p)
     if work.fitted:

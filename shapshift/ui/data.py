@@ -26,7 +26,7 @@ class Source:
     files: tuple[str, ...]  # their names; none for an example
     tables: tuple[pd.DataFrame, ...]  # samples, if `distributed`; none until `typed`
     cells: tuple[Cells, ...] = ()  # kept so that a column can be typed again
-    workbooks: tuple[bytes | Path | None, ...] = ()  # kept so that another sheet can be read
+    contents: tuple[bytes | Path | None, ...] = ()  # kept for another sheet or encoding
     types: Mapping[str, ColumnType] = field(default_factory=dict)  # the user's choices
     expected: Mapping[str, Kind] = field(default_factory=dict)  # a loaded model's needs
     distributed: tuple[Any, ...] = ()  # Dask frames with every row
@@ -36,11 +36,11 @@ class Source:
     def read(files: Sequence[tuple[str, bytes | Path]]) -> "Source":
         """From names and contents. The result is not yet typed, since that may need the user."""
         cells = tuple(read_cells(content, name) for name, content in files)
-        workbooks = tuple(
-            content if len(file.sheets) > 1 else None
+        contents = tuple(
+            content if _has_choices(file) else None
             for file, (_, content) in zip(cells, files, strict=True)
         )
-        return Source(tuple(name for name, _ in files), (), cells, workbooks)
+        return Source(tuple(name for name, _ in files), (), cells, contents)
 
     def typed(self) -> "Source":
         if not self.cells:
@@ -54,9 +54,16 @@ class Source:
         )
 
     def with_sheet(self, index: int, sheet: str) -> "Source":
-        cells, workbook = list(self.cells), self.workbooks[index]
-        assert workbook is not None
-        cells[index] = read_cells(workbook, self.files[index], sheet)
+        return self._read_again(index, sheet=sheet)
+
+    def with_encoding(self, index: int, encoding: str) -> "Source":
+        return self._read_again(index, encoding=encoding)
+
+    def _read_again(self, index: int, **choice: str) -> "Source":
+        """The types go, since the columns may have other names now."""
+        cells, content = list(self.cells), self.contents[index]
+        assert content is not None
+        cells[index] = read_cells(content, self.files[index], **choice)
         return replace(self, tables=(), cells=tuple(cells), types={})
 
     @property
@@ -93,6 +100,10 @@ class Source:
         if not self.cells or all(self.kinds.get(c) == kind for c, kind in expected.items()):
             return self
         return replace(self, expected=expected).typed()
+
+
+def _has_choices(file: Cells) -> bool:
+    return len(file.sheets) > 1 or file.encoding is not None
 
 
 @dataclass(frozen=True, eq=False)

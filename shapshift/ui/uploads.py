@@ -1,7 +1,7 @@
 """Data page: files and examples."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
@@ -11,6 +11,7 @@ import streamlit as st
 
 from shapshift.engine.options import Progress
 from shapshift.tables.examples import EXAMPLES, Example
+from shapshift.tables.formats.encodings import ENCODINGS, title_of
 from shapshift.tables.reading import AmbiguousColumn
 from shapshift.ui import changes
 from shapshift.ui.components import attempt, change, literal, uploaders
@@ -22,6 +23,7 @@ from shapshift.ui.workspace import Workspace
 
 FORMATS = "CSV, TSV, Excel or Parquet, gzipped or not"
 _LAYOUTS = ("One file, split by a rule", "Two files")
+_MOST_QUESTIONS = 20  # on show at once
 _LARGE_BYTES = 50_000_000
 _GROWTH = 3  # from a file's size to that of its cells, its table and its two groups
 _one_large_file = threading.Lock()  # Reading briefly takes far more memory than the result.
@@ -67,32 +69,49 @@ def _open(space: Workspace, example: Example) -> None:
 
 def pending_card(space: Workspace, pending: Pending) -> None:
     source, problem = pending
-    with st.card("One question about your file", icon=":material/help:"):
-        st.warning(literal(problem))
-        sheet_choice(space, source)
-        with st.container(horizontal=True):
-            if isinstance(problem, AmbiguousColumn):
-                for choice in problem.choices:
-                    if st.button(f"Read as {choice}"):
-                        change(changes.new_files, source.with_type(problem.column, choice))
-            if st.button("Discard the file", type="tertiary"):
-                attempt(lambda _: space.adopt(replace(space.work, pending=None)))
+    doubts = problem.doubts if isinstance(problem, AmbiguousColumn) else []
+    questions = f"{len(doubts):,} questions" if len(doubts) > 1 else "One question"
+    with st.card(f"{questions} about your file", icon=":material/help:"):
+        if not doubts:
+            st.warning(literal(problem))
+        for at, doubt in enumerate(doubts[:_MOST_QUESTIONS]):
+            st.warning(literal(doubt))
+            with st.container(horizontal=True):
+                for choice in doubt.choices:
+                    if st.button(f"Read as {choice}", key=f"doubt-{at}-{choice}"):
+                        change(changes.new_files, source.with_type(doubt.column, choice))
+        reading_choices(space, source)
+        if st.button("Discard the file", type="tertiary"):
+            attempt(lambda _: space.adopt(replace(space.work, pending=None)))
 
 
-def sheet_choice(space: Workspace, source: Source) -> None:
+def reading_choices(space: Workspace, source: Source) -> None:
+    """A workbook's sheet, and the encoding of a text file that is not plainly Unicode."""
+    read: Callable[[int, str], Source]
     for index, file in enumerate(source.cells):
         if len(file.sheets) > 1:
-            sheet = st.selectbox(
-                f"Sheet of {literal(file.name)}",
-                file.sheets,
-                file.sheets.index(str(file.sheet)),
-                key=space.key(f"sheet-{index}"),
-                width=360,
+            what, options, current, read = "Sheet", file.sheets, file.sheet, source.with_sheet
+        elif file.encoding:
+            what, options, current, read = (
+                "Encoding",
+                ENCODINGS,
+                file.encoding,
+                source.with_encoding,
             )
-            if sheet != file.sheet:
-                change(_other_sheet, source, index, sheet)
+        else:
+            continue
+        chosen = st.selectbox(
+            f"{what} of {literal(file.name)}",
+            options,
+            options.index(str(current)),
+            format_func=title_of if file.encoding else str,
+            key=space.key(f"{what.lower()}-{index}"),
+            width=360,
+        )
+        if chosen != current:
+            change(_read_again, partial(read, index, chosen))
 
 
-def _other_sheet(work: Work, source: Source, index: int, sheet: str, progress: Progress) -> Work:
-    progress(0.0, "Reading the sheet")
-    return changes.new_files(work, source.with_sheet(index, sheet), progress)
+def _read_again(work: Work, read: Callable[[], Source], progress: Progress) -> Work:
+    progress(0.0, "Reading")
+    return changes.new_files(work, read(), progress)

@@ -218,6 +218,27 @@ def test_an_ambiguous_date_is_asked_about():
     assert space.data.whole.opened[1] == pd.Timestamp("2021-02-01")
 
 
+def test_several_doubts_are_asked_about_together():
+    days = [f"0{day}/0{month}/2021" for day in range(1, 6) for month in range(1, 6)]
+    table = pd.DataFrame({"opened": days, "closed": days, "score": np.arange(25) / 25})
+    space, page = with_table(table)
+    assert [doubt.value.split()[1] for doubt in page.app.warning] == [r"\'opened\'", r"\'closed\'"]
+    page.app.button(key="doubt-1-date, month first").click().run()
+    page.click("Read as date, day first")
+    assert space.data.whole.iloc[1].tolist()[:2] == [*pd.to_datetime(["2021-02-01", "2021-01-02"])]
+
+
+def test_another_encoding_can_be_chosen():
+    table = TABLE[:100].assign(city=["Łódź", "Kraków"] * 50)
+    space = Workspace(Work())
+    page = Page("data", space)
+    page.upload(("a.csv", table.to_csv(index=False).encode("cp1250")))
+    assert "Central European" in page.app.info[0].value
+    for encoding, city in (("cp1252", "£ódŸ"), ("cp1250", "Łódź")):
+        page.set("selectbox", r"Encoding of a\.csv", encoding)
+        assert space.data.whole.city[0] == city
+
+
 def test_a_type_can_be_overridden_and_restored():
     space = loaded()
     train(space)

@@ -71,6 +71,13 @@ def two_sheets():
     return Work(Data.of(sheets, None), Fitted("score")).analysed(no_progress)
 
 
+def a_chosen_encoding():
+    for name, side, encoding in zip("pq", customers(300), ("utf-8", "cp850"), strict=True):
+        side.rename(columns={"income": "Größe"}).to_csv(name, index=False, encoding=encoding)
+    files = source("p", "q").with_encoding(1, "cp850").typed()
+    return Work(Data.of(files, None), Fitted("score")).analysed(no_progress)
+
+
 def a_model_trained_here():
     work = example_work(HOUSING)
     Path("model.skops").write_bytes(model_bytes(work.fitted.model))
@@ -84,7 +91,8 @@ def as_a_shell_reads(command):
 
 
 @pytest.mark.parametrize(
-    "make", [two_files, one_file_and_a_saved_tree, two_sheets, a_model_trained_here]
+    "make",
+    [two_files, one_file_and_a_saved_tree, two_sheets, a_chosen_encoding, a_model_trained_here],
 )
 def test_the_command_and_the_python_repeat_the_analysis(make):
     work = make()
