@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from shapshift.tables.texts import are_no_value
+from shapshift.tables.texts import are_no_value, with_nulls
 
 Mark = Literal[".", ","]
 
@@ -66,8 +66,8 @@ def _cast(cells: pa.Array, kind: pa.DataType, mark: Mark, gaps: set[str]) -> pa.
         return pa.nulls(len(cells), kind)
     if _has_leading_zero(cells):
         return None
-    for gap in gaps:
-        cells = pc.if_else(pc.equal(cells, gap), None, cells)
+    if gaps:
+        cells = with_nulls(pa.chunked_array([cells]), gaps).chunk(0)
     if mark == ",":  # Swapping the bytes is many times quicker than replacing in each cell.
         nulls, offsets, content = cells.buffers()
         swapped = pa.py_buffer(content.to_pybytes().translate(_SWAPPED_MARKS))

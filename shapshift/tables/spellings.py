@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from shapshift.tables import dates, numbers
-from shapshift.tables.texts import ERROR_CELLS, are_no_value, is_no_value, tidy
+from shapshift.tables.texts import ERROR_CELLS, are_no_value, is_no_value, tidy, with_nulls
 
 ColumnType = Literal[
     "number",
@@ -81,21 +81,14 @@ def read_column(cells: pa.ChunkedArray, wanted: ColumnType | None = None) -> Rea
         values = numbers.read_plain(cells, sample, "," if spelling == COMMA else ".")
         if values is not None:
             return Reading(content, {spelling: values})
-    if content == "date" and (values := dates.read_iso(_with_nulls(cells))) is not None:
+    if content == "date" and (values := dates.read_iso(cells)) is not None:
         return Reading(content, {"date": values})
     return _read_distinct(cells, content, sample, wanted)
 
 
 def as_text(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     """Tidied text, null where a cell is empty or a spreadsheet's error."""
-    texts = _tidied(cells.cast(pa.large_string()))
-    is_missing = pc.is_in(texts, pa.array(["", *ERROR_CELLS]))
-    return pc.if_else(is_missing, None, texts) if pc.any(is_missing).as_py() else texts
-
-
-def _with_nulls(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    is_empty = pc.equal(cells, "")
-    return pc.if_else(is_empty, None, cells) if pc.any(is_empty).as_py() else cells
+    return with_nulls(_tidied(cells.cast(pa.large_string())), ["", *ERROR_CELLS])
 
 
 def _tidied(cells: pa.ChunkedArray) -> pa.ChunkedArray:

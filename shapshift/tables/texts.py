@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 import numpy as np
 import pyarrow as pa
@@ -32,6 +33,16 @@ def is_no_value(text: str) -> bool:
 
 def are_no_value(texts: pa.Array | pa.ChunkedArray) -> np.ndarray:
     return np.asarray(pc.match_substring_regex(texts, _NO_VALUE.pattern).fill_null(True))
+
+
+def with_nulls(cells: pa.ChunkedArray, gaps: Iterable[str]) -> pa.ChunkedArray:
+    """Null in place of each of these texts."""
+    is_gap = pc.is_in(cells, pa.array(list(gaps), cells.type))
+    if not pc.any(is_gap).as_py():
+        return cells
+    # Given a slice, pyarrow 22's if_else returns a corrupt array.
+    whole = [pa.concat_arrays([chunk]) if chunk.offset else chunk for chunk in cells.chunks]
+    return pc.if_else(is_gap, None, pa.chunked_array(whole))
 
 
 def are_blank(cells: pa.ChunkedArray) -> np.ndarray:
