@@ -174,7 +174,14 @@ def test_footnotes_are_skipped(lines, first):
 
 @pytest.mark.parametrize(
     "units",
-    [",,pieces,EUR", ",,,$", "-,-,[1],[1000 EUR]", "name,type,Anzahl,Betrag", "---,---,---,---"],
+    [
+        ",,pieces,EUR",
+        ",,,$",
+        "-,-,[1],[1000 EUR]",
+        "name,type,Anzahl,Betrag",
+        "---,---,---,---",
+        ",,-,-",
+    ],
 )
 def test_a_row_of_units_is_skipped(units):
     table = sales()

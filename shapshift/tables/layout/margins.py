@@ -50,8 +50,8 @@ class Margins:
         """The first row's units, if it is a row of them."""
         (row,) = self._grid.rows(self._kept[:1])
         units = [row[at] for at in self._figures if not is_no_value(row[at])]
-        if all(map(_RULER.fullmatch, row)):
-            return row
+        if all(is_no_value(cell) and not any(map(str.isalpha, cell)) for cell in row):
+            return [cell for cell in row if cell]  # dashes for "no unit", or a ruled line
         is_data = self.has_figures(row) or any(is_no_value(c) and c.isalpha() for c in row)  # NA
         if is_data or "word" not in map(kind_of_cell, units) or self._is_long(self._kept[0]):
             return []
