@@ -33,9 +33,9 @@ class Source:
     example: Example | None = None
 
     @staticmethod
-    def read(files: Sequence[tuple[str, bytes | Path]]) -> "Source":
+    def read(files: Sequence[tuple[str, bytes | Path]], encoding: str | None = None) -> "Source":
         """From names and contents. The result is not yet typed, since that may need the user."""
-        cells = tuple(read_cells(content, name) for name, content in files)
+        cells = tuple(read_cells(content, name, encoding=encoding) for name, content in files)
         contents = tuple(
             content if _has_choices(file) else None
             for file, (_, content) in zip(cells, files, strict=True)

@@ -36,15 +36,26 @@ def upload_card(space: Workspace) -> None:
         )
         labels = ["Reference file (P)", "Comparison file (Q)"]
         labels = [f"A table: {FORMATS}"] if layout == _LAYOUTS[0] else labels
-        uploaders(labels, partial(_take, space))
+        uploader = st.container()
+        encoding = st.selectbox(
+            "Encoding of text files",
+            ENCODINGS,
+            index=None,
+            format_func=title_of,
+            placeholder="Encoding: found from the file",
+            label_visibility="collapsed",
+            width=300,
+        )
+        with uploader:
+            uploaders(labels, partial(_take, space, encoding))
 
 
-def _take(space: Workspace, files: Sequence[Any], progress: Progress) -> None:
+def _take(space: Workspace, encoding: str | None, files: Sequence[Any], progress: Progress) -> None:
     size = sum(file.size for file in files)
     progress(0.0, "Reading")
     with _one_large_file if size > _LARGE_BYTES else nullcontext():
         VISITORS.require_room(space, _GROWTH * size)
-        source = Source.read([(file.name, file.getvalue()) for file in files])
+        source = Source.read([(file.name, file.getvalue()) for file in files], encoding)
         space.adopt(changes.new_files(space.work, source, progress), progress)
 
 

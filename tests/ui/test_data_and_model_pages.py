@@ -239,6 +239,15 @@ def test_another_encoding_can_be_chosen():
         assert space.data.whole.city[0] == city
 
 
+def test_a_file_that_hides_its_encoding_can_be_uploaded_with_it():
+    table = TABLE[:99].assign(country=["アイルランド", "ブータン", "イラク"] * 33)
+    space = Workspace(Work())
+    page = Page("data", space)
+    page.set("selectbox", "Encoding of text files", "cp932")
+    page.upload(("a.csv", table.to_csv(index=False).encode("cp932")))
+    assert space.data.whole.country.tolist() == table.country.tolist()
+
+
 def test_a_type_can_be_overridden_and_restored():
     space = loaded()
     train(space)
