@@ -9,8 +9,7 @@ import pandas as pd
 
 from shapshift.errors import ShapShiftError
 from shapshift.tables.columns import Label, as_categories, as_label
-from shapshift.tables.layout import tidy
-from shapshift.tables.numbers import ERROR_CELLS
+from shapshift.tables.texts import ERROR_CELLS, tidy
 
 # Most models are trained on what pandas' readers give, and they read these as missing.
 PANDAS_GAPS = frozenset(
