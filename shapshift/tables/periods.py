@@ -4,9 +4,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from shapshift.errors import ShapShiftError
 from shapshift.tables.columns import as_dates, kind_of
+from shapshift.tables.spellings import read_column
 
 FREQUENCIES = {"D": "day", "W": "week", "M": "month", "Q": "quarter", "Y": "year"}
 MOST_PERIODS = 5000
@@ -33,13 +35,13 @@ def period_numbers(column: pd.Series, freq: str) -> np.ndarray:
 
 
 def _parsed(column: pd.Series) -> pd.Series:
-    try:
-        if kind_of(column) == "category" or column.isna().all():
-            # Offsets change with the season, and the wall clock is what a period follows.
-            clock = column.astype("str").str.replace(r"(:\d\d)(Z|[+-][\d:]+)$", r"\1", regex=True)
-            return pd.to_datetime(clock, format="ISO8601")
-    except ValueError:
-        pass
+    if kind_of(column) == "category" or column.isna().all():
+        cells = pa.chunked_array([pa.array(column.astype("string"), pa.large_string())])
+        reading = read_column(cells, "date")
+        if reading.content == "nothing":
+            return pd.Series(pd.NaT, column.index)
+        if reading.content == "date" and len(reading.options) == 1 and not len(reading.odd_rows):
+            return pd.Series(*reading.options.values(), column.index)
     raise ShapShiftError(
         f"Column '{column.name}' does not hold dates. Choose a date column, or convert this one."
     )
