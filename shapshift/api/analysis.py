@@ -93,7 +93,7 @@ class Analysis:
         sides, options = self.rows.sides, self.options
         if season := self.scoring.season:
             return Mismatch(season.cycle, season.text, None)
-        season = shared_season(sides[0].table, sides[1].table, options.split_on)
+        season = shared_season(sides[0].table, sides[1].table, self.usable.date)
         if season is None:
             return None
         inside = [side.take(season.holds(side.table)) for side in sides]

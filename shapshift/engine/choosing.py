@@ -109,7 +109,8 @@ class Chooser:
         """Of the usable columns, and these."""
         kinds, options = {**self.usable.kinds, **kinds} | self.usable.kinds, self._options
         if frozenset(kinds) not in self._studies:
-            study = Study(self.rows.sides, kinds, options.unit, options.seed, bool(options.per))
+            is_ratio, date = options.per is not None, self.usable.date
+            study = Study(self.rows.sides, kinds, options.unit, options.seed, is_ratio, date)
             self._studies[frozenset(kinds)] = study
         return self._studies[frozenset(kinds)]
 

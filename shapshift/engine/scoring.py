@@ -12,7 +12,7 @@ from shapshift.engine.direct import Swap
 from shapshift.engine.options import Options
 from shapshift.engine.outcomes import Outcome
 from shapshift.engine.outputs import Output, bound_outputs
-from shapshift.engine.seasons import Season, shared_season
+from shapshift.engine.seasons import Season, dividing_date, shared_season
 from shapshift.errors import ShapShiftError
 from shapshift.models.base import Model
 from shapshift.models.outputs import Scorer
@@ -57,7 +57,9 @@ class Scoring:
                 )
             scoring = replace(scoring, least_per=_ZERO_DENOMINATOR * 2.0 ** round(np.log2(usual)))
         if options.match_dates and len(tables) == 2:
-            scoring = replace(scoring, season=shared_season(tables[0], tables[1], options.split_on))
+            p, q = tables
+            season = shared_season(p, q, dividing_date(p, q, options.split_on))
+            scoring = replace(scoring, season=season)
         return scoring
 
     @property

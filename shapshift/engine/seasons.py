@@ -54,15 +54,19 @@ class Season:
         return listed(stretches)
 
 
-def shared_season(p: pd.DataFrame, q: pd.DataFrame, split_on: Collection[str]) -> Season | None:
-    """None if the groups are not periods, cover the same days, or have none in common: nobody
-    who compares May with June needs telling."""
-    dated = [name for name in p.columns if name in q.columns and kind_of(p[name]) == "date"]
-    found = {name: _days_apart([p[name], q[name]]) for name in dated if kind_of(q[name]) == "date"}
-    for name in sorted(found, key=lambda name: name not in split_on):
-        if sides := found[name]:
-            return _part_of_year(name, sides) or _part_of_week(name, sides)
-    return None
+def dividing_date(p: pd.DataFrame, q: pd.DataFrame, split_on: Collection[str]) -> str | None:
+    """A column of dates by which the groups are periods."""
+    shared = sorted((name for name in p if name in q), key=lambda name: name not in split_on)
+    dated = (name for name in shared if kind_of(p[name]) == kind_of(q[name]) == "date")
+    return next((name for name in dated if _days_apart([p[name], q[name]])), None)
+
+
+def shared_season(p: pd.DataFrame, q: pd.DataFrame, date: str | None) -> Season | None:
+    """None if the periods cover the same days, or have none in common: nobody who compares May
+    with June needs telling."""
+    if date is None or not (sides := _days_apart([p[date], q[date]])):
+        return None
+    return _part_of_year(date, sides) or _part_of_week(date, sides)
 
 
 def _days_apart(columns: Sequence[pd.Series]) -> list[np.ndarray] | None:

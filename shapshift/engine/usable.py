@@ -8,6 +8,7 @@ import pandas as pd
 
 from shapshift.engine.options import Options
 from shapshift.engine.scoring import Scoring
+from shapshift.engine.seasons import dividing_date
 from shapshift.errors import ShapShiftError
 from shapshift.results.phrases import listed
 from shapshift.tables.columns import Kind, kind_of
@@ -26,6 +27,7 @@ class Usable:
     notes: tuple[str, ...]
     are_periods: bool  # as in `Setting`
     dividing: tuple[str, ...]  # the columns that define the groups, and may not define subgroups
+    date: str | None  # a column by which the groups are periods
 
     def require_some(self) -> None:
         if not self.kinds:
@@ -69,11 +71,16 @@ def usable_columns(
     kinds = {name: shared_kind([p[name], q[name]]) for name in columns if name not in aside}
     return Usable(
         kinds=kinds,
+        date=dividing_date(p, q, options.split_on),
         in_members=frozenset(columns) if is_limited else None,
         set_aside=(*found, *(a for a in options.set_aside if a.column not in columns)),
         notes=tuple(notes),
         are_periods=not dividing or any(_tells_time(p[name]) for name in dividing),
-        dividing=tuple(name for name in p.columns if name in dividing and name not in kinds),
+        dividing=tuple(
+            name
+            for name in p.columns
+            if name in dividing and name in q.columns and name not in kinds
+        ),
     )
 
 

@@ -14,6 +14,7 @@ from shapshift.subgroups.sample import Scored, lots, unit_codes, unit_lots
 from shapshift.tables.columns import Kind
 from shapshift.tables.conditions import Condition
 from shapshift.tables.frames import with_categories
+from shapshift.tables.periods import period_numbers
 from shapshift.trees.jit import in_parallel
 
 SEARCH_EDGES = 64
@@ -32,8 +33,10 @@ class Study:
         unit: str | None,
         seed: int,
         is_ratio: bool = False,
+        date: str | None = None,
     ) -> None:
-        self.kinds, self._unit = kinds, unit
+        """`date` is the column that divides the rows into periods, if there is one."""
+        self.kinds, self._unit, self._date = kinds, unit, date
         columns = list(dict.fromkeys([*kinds, *filter(None, [unit])]))
         text = [name for name, kind in kinds.items() if kind == "category"]
         most = int(np.clip(_MOST_CELLS // max(len(kinds), 1), 50_000, _MOST_ROWS))
@@ -91,6 +94,15 @@ class Study:
         """The first side against the second."""
         in_q = np.repeat([False, True], [len(own) for own in self.lots])
         return Contrast(binned, ~in_q, in_q, self.units)
+
+    @cached_property
+    def days(self) -> np.ndarray | None:
+        if self._date is None:
+            return None
+        pairs = zip(self._given, self.chosen, strict=True)
+        return np.concatenate(
+            [period_numbers(side.table[self._date][own], "D") for side, own in pairs]
+        )
 
     @cached_property
     def units(self) -> np.ndarray | None:

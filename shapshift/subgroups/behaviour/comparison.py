@@ -74,8 +74,9 @@ class Comparison:
             assert self.extras is not None
             return known_changes(self.extras[:, CHANGE], self.weights / 2)
         binned = self.study.binned(SEARCH_EDGES) if self.study.kinds else None
+        days = None if self.study.days is None else self.study.days[self.rows]
         return estimated_changes(
-            binned, self.rows, self.scores, self.in_q, self.weights / 2, self.lots
+            binned, self.rows, days, self.scores, self.in_q, self.weights / 2, self.lots
         )
 
     def members(self, segments: Sequence[Conditions]) -> np.ndarray:

@@ -13,6 +13,7 @@ LEAST_CHANCE = 0.02  # of the other side, for a row to have a counterpart there
 LEAST_EVENNESS = 0.36  # as where one side is nine times as likely
 ALIGNMENT = 0.2  # of the two fits' errors, times the odds against the sides' overlapping
 ALIGNMENT_OF_SCORES = 4.5  # and times the part of the residual that is the fit's own error
+UNFITTED = 0.15  # that part, in a model's scores; with much less, the residual is noise
 LEAST_ERROR = 0.001  # of the output's spread: binned columns can match rows no better
 
 # Segments

@@ -36,19 +36,21 @@ def known_changes(changes: np.ndarray, weights: np.ndarray) -> Changes:
 def estimated_changes(
     binned: Binned | None,
     rows: np.ndarray,
+    days: np.ndarray | None,
     scores: np.ndarray,
     in_q: np.ndarray,
     weights: np.ndarray,
     lots: np.ndarray,
 ) -> Changes:
-    """For these `rows` of `binned`. Each side's weights add up to a half."""
+    """For these `rows` of `binned`. Each side's weights add up to a half. `days` has each row's
+    date, if the sides are periods."""
     # Rounded, since the last digits of a sum depend on the order of the rows.
     spread = float(f"{scores.std():.5e}") or 1.0
     output, side = scores / spread - np.round(scores.mean() / spread, 3), in_q.astype(float)
     # The lots' first digits may have chosen these rows, so later ones deal them out.
     digits = lots * 2**12
     folds = digits.astype(np.intp) % 2
-    fits = _fits(binned, rows, (output, side), weights, folds, digits % 1)
+    fits = _fits(binned, rows, days, (output, side), weights, folds, digits % 1)
     expected, chance = (np.where(folds, first, second) for first, second in fits)
     is_matched = np.minimum(chance, 1 - chance) > constants.LEAST_CHANCE
     evenness = 4 * chance * (1 - chance)
@@ -66,9 +68,8 @@ def estimated_changes(
     # The errors align more where the sides overlap less, and where the output has no noise.
     unfitted = min(doubts[0].sum() / (lifted @ r**2 + 1e-12), 1)
     apart = 1 / max(weights @ evenness, 1e-3) - 1
-    alignment = constants.ALIGNMENT * apart + constants.ALIGNMENT_OF_SCORES * unfitted * max(
-        apart / 4, 1
-    )
+    of_scores = constants.ALIGNMENT_OF_SCORES * unfitted * min(unfitted / constants.UNFITTED, 1)
+    alignment = constants.ALIGNMENT * apart + of_scores * max(apart / 4, 1)
     doubts[0] *= (alignment * spread) ** 2
     evenness = np.minimum(evenness / constants.LEAST_EVENNESS, 1) * evenness
     return Changes(
@@ -84,6 +85,7 @@ def estimated_changes(
 def _fits(
     binned: Binned | None,
     rows: np.ndarray,
+    days: np.ndarray | None,
     targets: tuple[np.ndarray, np.ndarray],
     weights: np.ndarray,
     folds: np.ndarray,
@@ -97,7 +99,7 @@ def _fits(
     # A side of few rows is worth few rows, however much they weigh.
     scaled = np.rint(weights / (weights @ weights) * 2**12).clip(1) / 2**12
     every_bin = binned.by_row[rows]
-    columns = _telling_columns(every_bin, targets, weights)
+    columns = _matched_columns(every_bin, days, targets, weights)
     bins = np.ascontiguousarray(every_bin[:, columns])
     start = np.cumsum([0, *np.diff(binned.layout.start)[columns]])
     is_labels = binned.layout.form[columns] == LABELS
@@ -112,12 +114,20 @@ def _fits(
     return np.reshape(in_parallel(fit, [(0, 0), (0, 1), (1, 0), (1, 1)]), (2, 2, -1))
 
 
-def _telling_columns(
-    bins: np.ndarray, targets: tuple[np.ndarray, np.ndarray], weights: np.ndarray
+def _matched_columns(
+    bins: np.ndarray,
+    days: np.ndarray | None,
+    targets: tuple[np.ndarray, np.ndarray],
+    weights: np.ndarray,
 ) -> np.ndarray:
-    """Of a wide table, those that say most of the output, and most of the side."""
-    if bins.shape[1] <= constants.MOST_COLUMNS:
-        return np.arange(bins.shape[1])
+    """Of a wide table, those that say most of the output, and most of the side. Of the calendar's,
+    only the one that says most of the output: a week and a day of the month give the year away."""
+    columns, calendar = np.arange(bins.shape[1]), np.zeros(bins.shape[1], np.bool_)
+    if days is not None:
+        dates, first, day = np.unique(days, return_index=True, return_inverse=True)
+        calendar = (bins == bins[first[day]]).all(0) & (len(dates) < len(days) / 2)
+    if len(columns) <= constants.MOST_COLUMNS and calendar.sum() < 2:
+        return columns
     pulls = [weights * (target - weights @ target) for target in targets]
     noise = [pull @ pull for pull in pulls]
 
@@ -127,5 +137,7 @@ def _telling_columns(
         return [own - np.count_nonzero(sizes) * by for own, by in zip(between, noise, strict=True)]
 
     sizes = np.round(in_parallel(told, np.ascontiguousarray(bins.T)), 9)
+    calendar[np.where(calendar, sizes[:, 0], -np.inf).argmax()] = False
+    columns, sizes = columns[~calendar], sizes[~calendar]
     ranks = np.argsort(np.argsort(-sizes, axis=0, kind="stable"), axis=0).min(1)
-    return np.sort(np.argsort(ranks, kind="stable")[: constants.MOST_COLUMNS])
+    return columns[np.sort(np.argsort(ranks, kind="stable")[: constants.MOST_COLUMNS])]

@@ -145,20 +145,30 @@ class _Candidates:
         prices = constants.COST_PRICE * np.array([*map(_cost, paths)]) + constants.SEGMENT_PRICE
         prices[0] = constants.PRICE_OF_ALL
         prices += constants.DETAIL_PRICE * usual * np.array([max(len(path), 1) for path in paths])
+
+        def fitted(sets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            shared = products[sets[..., None], sets[:, None]]
+            amounts = np.linalg.solve(shared, pulls[sets, None])[..., 0]
+            return amounts, (amounts * pulls[sets] - prices[sets]).sum(1).round(3)
+
         best, chosen = pulls[0] ** 2 / products[0, 0] - prices[0], []
         for size in range(1, min(constants.MOST_SEGMENTS, len(paths) - 1) + 1):
             sets = np.array([*combinations(range(1, len(paths)), size)])
-            for own in (sets, np.pad(sets, ((0, 0), (1, 0)))):
-                shared = products[own[..., None], own[:, None]]
-                amounts = np.linalg.solve(shared, pulls[own, None])[..., 0]
-                merits = (amounts * pulls[own] - prices[own]).sum(1).round(3)
-                # A segment is where behaviour changed, and not a hole cut in another's change.
-                changes = pulls[own] / np.diag(products)[own]
-                is_hole = (changes * amounts < constants.LEAST_OWN_CHANGE * amounts**2) & (own > 0)
-                merits[is_hole.any(1)] = -math.inf
-                if merits.max() > best:
-                    best, chosen = merits.max(), own[merits.argmax()].tolist()
-        return [paths[at] for at in chosen if at]
+            with_all = np.pad(sets, ((0, 0), (1, 0)))
+            amounts, merits = fitted(with_all)
+            merits = np.maximum(merits, fitted(sets)[1])
+            # A segment is where behaviour changed, and not a hole cut in another's change. Nor may
+            # the baseline be a large step the wrong way, which the segments then take back.
+            changes = pulls[with_all] / np.diag(products)[with_all]
+            is_hole = changes * amounts < constants.LEAST_OWN_CHANGE * amounts**2
+            sizes = np.abs(amounts)
+            is_hole[:, 0] &= sizes[:, 0] > constants.LEAST_OWN_CHANGE * sizes[:, 1:].min(1)
+            shared = products[with_all[..., None], with_all[:, None]]
+            is_repeated = np.linalg.eigvalsh(shared)[:, 0] < 1
+            merits[is_hole.any(1) | is_repeated] = -math.inf
+            if merits.max() > best:
+                best, chosen = merits.max(), sets[merits.argmax()].tolist()
+        return [paths[at] for at in chosen]
 
     def _weight(self, a: Path, b: Path) -> float:
         if (key := frozenset((a, b))) not in self._shared:
