@@ -152,3 +152,31 @@ def test_the_booster_is_about_as_good_as_scikit_learns(is_flag):
     )
     theirs = twin.fit(bins[fitted], target[fitted]).predict(bins[others])
     assert np.std(ours[others] - truth[others]) < 1.25 * np.std(theirs - truth[others])
+
+
+def test_one_code_among_many_is_a_segment_by_itself():
+    rng = np.random.default_rng(5)
+    agents = [
+        np.where(rng.random(20_000) < 0.12, 240, rng.integers(500, size=20_000)) for _ in "pq"
+    ]
+    p, q = (
+        side.assign(agent=own)
+        for side, own in zip(with_outcomes(later=chance), agents, strict=True)
+    )
+    q["left"] = q.left.mask((q.agent == 240) & (rng.random(len(q)) < 0.3), 1)
+    assert behaviour(explain("left", p, q)).condition.iloc[0] == "agent is 240"
+
+
+def test_the_calendar_does_not_take_away_the_rows_counterparts():
+    rng = np.random.default_rng(6)
+
+    def dated(side, year):
+        day = pd.Series(
+            pd.Timestamp(year) + pd.to_timedelta(rng.integers(364, size=len(side)), "D")
+        )
+        return side.assign(
+            day=day, weekday=day.dt.day_of_week, month=day.dt.month, of_month=day.dt.day
+        )
+
+    p, q = map(dated, with_outcomes(later=lambda table: chance(table) + 0.05), ("2022", "2023"))
+    assert explain("left", p, q).parts.value["behaviour"] == pytest.approx(0.05, abs=0.012)

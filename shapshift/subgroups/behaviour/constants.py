@@ -18,6 +18,7 @@ LEAST_ERROR = 0.001  # of the output's spread: binned columns can match rows no 
 
 # Segments
 LEAST_ROWS = 20  # in a segment, and outside it
+LEAST_CODE = 0.03  # of the rows, for one number to be tried as a segment by itself
 LEAST_MERIT = 9.0  # the evidence that a segment needs beyond twice its costs
 COST_PRICE = 1.5  # in choosing between sets of segments; near cuts are not distinct alternatives
 SEGMENT_PRICE = 4.0  # and for each segment
