@@ -121,7 +121,7 @@ def _steps(finding: Finding, opened: bool) -> list[_Step]:
         for part in ("volume", "behaviour", "mix"):
             own = [f for f in shown if (f.kind if isinstance(f, Segment) else "mix") == part]
             if own or part == "mix":
-                amount = finding.shown_part(part)
+                amount = finding.scale.rounded(finding.shown_part(part))
                 title = f"{part_title(finding, part)}: {finding.scale.change(amount, unit=False)}"
                 steps += [heading(title, amount), *bars(own)]
         return steps + rest

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from shapshift.engine.options import Options
+from shapshift.engine.restating import restating_columns
 from shapshift.engine.scoring import Scoring
 from shapshift.engine.seasons import dividing_date
 from shapshift.errors import ShapShiftError
@@ -64,6 +65,7 @@ def usable_columns(
     if options.features is None:
         suspects = [name for name in columns if name not in options.keep]
         found = screen_columns(p, q, suspects, options.split_on)
+        found += _restating(scoring, tables, options, set(suspects) - {a.column for a in found})
     aside = {a.column: a for a in found}
     dividing = {*options.split_on, *(a.column for a in found if a.reason == "split")}
     dividing &= set(p.columns)
@@ -82,6 +84,19 @@ def usable_columns(
             if name in dividing and name in q.columns and name not in kinds
         ),
     )
+
+
+def _restating(
+    scoring: Scoring, tables: Sequence[pd.DataFrame], options: Options, columns: set[str]
+) -> list[SetAside]:
+    """A model's inputs, and the columns given to a function, are causes whatever they restate."""
+    p, q = tables
+    found: list[str] = []
+    kinds = {name: shared_kind([p[name], q[name]]) for name in p.columns if name in columns}
+    if all(output.model.score_column for output in scoring.outputs):
+        for output in filter(None, [scoring.model.score_column, options.actual]):
+            found += restating_columns(tables, output, kinds)
+    return [SetAside(name, "restates") for name in dict.fromkeys(found)]
 
 
 def _tells_time(column: pd.Series) -> bool:

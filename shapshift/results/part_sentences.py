@@ -128,7 +128,11 @@ def segment_sentence(finding: Finding, segment: Segment) -> str:
         write_shares(sum(segment.shares) / 2),
         map(scale.level, segment.rows.mean),
     )
-    further = "a further " * finding.segments[0].clear
+    baseline, largest = (
+        finding.segments[0],
+        max(abs(own.value) for own in finding.segments if own.kind == "behaviour"),
+    )
+    further = "a further " * (baseline.clear and abs(baseline.value) >= _SLIGHT * largest)
     subject = f"Rows where {finding.title(segment)}, {share} of all, account for {further}{value}"
     if math.isnan(sum(segment.rows.mean)):
         return f"{subject}."

@@ -45,6 +45,7 @@ _REASONS = {
     "separates": "barely overlaps between the groups",
     "identifier": "identifies rows, or is free text",
     "leak": "gives the target away",
+    "restates": "only restates what is being explained",
     "constant": "never varies",
 }
 
@@ -220,7 +221,9 @@ def notes(setting: Setting, names: Names) -> list[str]:
 
 def _needs_mention(aside: SetAside) -> bool:
     # The user's own split columns carry no description; a separating one has had its alert.
-    return aside.reason in ("identifier", "leak") or (aside.reason == "split" and bool(aside.in_p))
+    return aside.reason in ("identifier", "leak", "restates") or (
+        aside.reason == "split" and bool(aside.in_p)
+    )
 
 
 def _shift(finding: Finding) -> str:

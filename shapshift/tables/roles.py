@@ -13,7 +13,7 @@ from shapshift.tables.columns import Kind, as_categories, as_numbers, kind_of, s
 from shapshift.tables.facts import are_whole, shared_kind
 from shapshift.tables.writing import write_date, write_number
 
-Reason = Literal["split", "separates", "identifier", "leak", "constant"]
+Reason = Literal["split", "separates", "identifier", "leak", "restates", "constant"]
 
 _PEEK_ROWS = 1000
 _SEPARATION = {"number": 0.9, "category": 0.9, "date": 0.8}
@@ -185,15 +185,29 @@ def _describe(side: pd.Series, kind: Kind) -> str:
     return f"is typically {low} to {high}"
 
 
-def _leak_outcome(sides: Sequence[pd.Series]) -> tuple[np.ndarray, bool]:
-    values = np.concatenate(_ordered(sides, shared_kind(sides), _LEAK_ROWS))
+def determines(tables: Sequence[pd.DataFrame], column: str, other: str) -> bool:
+    """Whether rows alike in one column nearly always are in another. A peek clears most."""
+    these, those = ([table[name] for table in tables] for name in (column, other))
+    return _leaks(these, *_leak_outcome(those, _PEEK_ROWS), _PEEK_ROWS, 5) and _leaks(
+        these, *_leak_outcome(those)
+    )
+
+
+def _leak_outcome(sides: Sequence[pd.Series], rows: int = _LEAK_ROWS) -> tuple[np.ndarray, bool]:
+    values = np.concatenate(_ordered(sides, shared_kind(sides), rows))
     is_class = kind_of(sides[0]) == "category" or len(np.unique(values)) <= 10
     return (values if is_class else pd.Series(values).rank().to_numpy()), is_class
 
 
-def _leaks(sides: Sequence[pd.Series], outcome: np.ndarray, is_class: bool) -> bool:
+def _leaks(
+    sides: Sequence[pd.Series],
+    outcome: np.ndarray,
+    is_class: bool,
+    rows: int = _LEAK_ROWS,
+    slack: float = 1,
+) -> bool:
     """Whether rows that are neighbours in this column nearly always share their outcome."""
-    values = np.concatenate(_ordered(sides, shared_kind(sides), _LEAK_ROWS))
+    values = np.concatenate(_ordered(sides, shared_kind(sides), rows))
     shuffled = np.random.default_rng(0).permutation(np.flatnonzero(~np.isnan(outcome)))
     ordered = shuffled[np.argsort(values[shuffled], kind="stable")]
 
@@ -202,7 +216,7 @@ def _leaks(sides: Sequence[pd.Series], outcome: np.ndarray, is_class: bool) -> b
         return float(np.count_nonzero(steps) if is_class else steps @ steps)
 
     least = disagreement(np.sort(outcome[shuffled]))
-    by_chance = disagreement(outcome[shuffled]) - least
+    by_chance = slack * (disagreement(outcome[shuffled]) - least)
     excess = disagreement(outcome[ordered]) - least
     if not is_class:
         return excess < 0.01 * by_chance
