@@ -13,8 +13,8 @@ from shapshift.results.checks import Checks, Verdict, verdict
 from shapshift.results.finding import Finding
 from shapshift.results.names import Names
 from shapshift.results.story import summary
-from shapshift.subgroups.base import meeting_all
 from shapshift.tables.frames import as_frame, with_headers
+from shapshift.tables.rules import rows_meeting
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -69,7 +69,7 @@ class Explanation(Finding):
         frame = with_headers(as_frame(table), self.tree.kinds)
         self.tree.check([frame])
         if segment := self.segment(node):
-            return np.ones(len(frame), np.bool_), meeting_all(segment.rows.conditions, frame)
+            return np.ones(len(frame), np.bool_), rows_meeting(frame, segment.rows.conditions)
         return self.tree.members(node, frame)
 
     def waterfall(self) -> "Figure":

@@ -11,10 +11,12 @@ from shapshift.engine.inputs import is_distributed
 from shapshift.engine.options import no_progress
 from shapshift.errors import ShapShiftError
 from shapshift.models.binding import expected_kinds
-from shapshift.tables.conditions import Condition
+from shapshift.results.phrases import listed
+from shapshift.tables.conditions import Threshold
 from shapshift.tables.examples import EXAMPLES, Example
 from shapshift.tables.reading import ColumnType, read_cells, type_together
-from shapshift.tables.rules import Rule, parse_conditions, rows_meeting, split_table
+from shapshift.tables.rules import Rule, parse_conditions, split_table
+from shapshift.tables.writing import counted
 
 File = str | os.PathLike[str]
 PerFile = str | Sequence[str | None] | None  # one choice for both files, or P's and Q's
@@ -41,7 +43,8 @@ def read_groups(
 ) -> Groups:
     """Read P and Q from two paths, or from one and a rule such as "year = 2024".
 
-    Without `q_rule`, Q is every other row. Columns are typed alike in both, and as `model` needs.
+    Without `q_rule`, Q is every other row, but for those that lack a number or date that the rule
+    compares. Columns are typed alike in both, and as `model` needs.
     `sheet` is a workbook's sheet and `encoding` a text file's; either may be a pair, P's and Q's.
     """
     if q is not None:
@@ -63,6 +66,11 @@ def read_groups(
         )
     split = split_table(rows, rule)
     first, second = split_partitions(table, rule) if is_distributed(table) else split[:2]
+    if split.left_out and rule.q is None and not is_distributed(table):
+        compared = dict.fromkeys(own.column for own in rule.p if isinstance(own, Threshold))
+        lacking = listed([f"'{column}'" for column in compared], "or")
+        note = f"In neither group, for having no {lacking}: {counted(split.left_out, 'row')}."
+        first.attrs = {**first.attrs, "notes": [*first.attrs.get("notes", ()), note]}
     return Groups(first, second, rule.columns)
 
 
@@ -110,13 +118,12 @@ def sample_of(table: Any) -> pd.DataFrame:
 
 def split_partitions(table: Any, rule: Rule) -> tuple[Any, Any]:
     """P and Q of a Dask table."""
-    sides = (rule.p, True), (rule.q or rule.p, rule.q is not None)
-    p, q = (table.map_partitions(_rows, *side, meta=table._meta) for side in sides)
+    p, q = (table.map_partitions(_rows, rule, side, meta=table._meta) for side in (0, 1))
     return p, q
 
 
-def _rows(part: pd.DataFrame, conditions: Sequence[Condition], meet: bool) -> pd.DataFrame:
-    return part[rows_meeting(part, conditions) == meet]
+def _rows(part: pd.DataFrame, rule: Rule, side: int) -> pd.DataFrame:
+    return part[rule.rows(part, side)]
 
 
 def _example(path: File) -> Example | None:

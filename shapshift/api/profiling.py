@@ -8,9 +8,10 @@ import pandas as pd
 from shapshift.api.analysis import Analysis
 from shapshift.results.finding import Finding
 from shapshift.results.profile import Profile
-from shapshift.subgroups.base import Conditions, meeting_all
+from shapshift.subgroups.base import Conditions
 from shapshift.tables.columns import Label, as_numbers, shared_codes
 from shapshift.tables.conditions import Condition, Threshold
+from shapshift.tables.rules import rows_meeting
 
 _BINS = 24
 _MOST_LABELS = 10
@@ -20,7 +21,7 @@ _TAIL = 0.01
 def profile(analysis: Analysis, finding: Finding, conditions: Conditions) -> Profile:
     """Of the last condition's column, among the rows that meet the others."""
     *above, condition = conditions
-    given = [(side, meeting_all(tuple(above), side.table)) for side in analysis.preview]
+    given = [(side, rows_meeting(side.table, above)) for side in analysis.preview]
     tables = [side.table[[condition.column]][own] for side, own in given]
     weights = [side.weights[own] / side.weights[own].sum() for side, own in given]
     edges = None

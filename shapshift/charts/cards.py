@@ -6,6 +6,7 @@ Across, the unit is a slot, whose text is sized for 76 pixels. Down, it is the p
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
 from plotly.graph_objects import Figure
 
 from shapshift.charts import style
@@ -142,7 +143,9 @@ class Drawing:
     def _shares(self, shares: tuple[float, float], x: float, y: float) -> float:
         for side, text in enumerate(write_shares(*shares)):
             self._write(x - 0.26, y + 3, f"{style.ink(text)} {style.side_mark(side)}", "left")
-            self._meters.append((x - 0.22, y + 3, shares[side], style.SIDE_COLOURS[side]))
+            self._meters.append(
+                (x - 0.22, y + 3, np.nan_to_num(shares[side]), style.SIDE_COLOURS[side])
+            )
             y += _LINE
         return y
 

@@ -61,6 +61,11 @@ class Chooser:
         model, method = self._model, route.method
         if route.tree is not None:
             return Choice.fixed(route.tree, "given"), [], None
+        if route.member is not None and model.trees is None:
+            raise ShapShiftError(
+                f"There is no tree {route.member}: this is not a tree model that ShapShift can "
+                f"read ({model.name}). Leave out member."
+            )
         if not route.reads_members:
             return self._grown(route, "search" if method == "auto" else method), [], None
         if model.trees is None:
@@ -169,6 +174,11 @@ class Chooser:
         if column is not None and column == self._options.actual:
             raise ShapShiftError(
                 f"Column '{column}' is the outcome, so it may not define subgroups. Choose another."
+            )
+        if column is not None and column in (*self.usable.dividing, self.usable.date):
+            raise ShapShiftError(
+                f"Column '{column}' tells the two groups apart by definition, so a split on it "
+                "only restates them. Choose another."
             )
         if column is None and self.regime in ("models", "input"):
             return self.study_with({}), first  # There is something to tell without any column.

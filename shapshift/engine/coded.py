@@ -7,9 +7,10 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 import pandas as pd
 
-from shapshift.subgroups.base import Subgroups, meeting_all
+from shapshift.subgroups.base import Subgroups
 from shapshift.subgroups.sample import Scored
 from shapshift.tables.facts import ColumnFacts
+from shapshift.tables.rules import rows_meeting
 
 Grouped = tuple[Scored, np.ndarray | int]  # rows, and the group of each or of all
 Sums = dict[Hashable, Any]  # of arrays that add
@@ -30,7 +31,7 @@ class Coded(NamedTuple):
     @staticmethod
     def of(tree: Subgroups, part: Grouped, centre: float) -> "Coded":
         side, group = part
-        members = [meeting_all(segment, side.table) for segment in tree.segments]
+        members = [rows_meeting(side.table, segment) for segment in tree.segments]
         return Coded(
             tree.codes(side.table),
             side.scores - centre,

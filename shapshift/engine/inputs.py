@@ -10,6 +10,8 @@ from shapshift.engine.options import Options
 from shapshift.errors import ShapShiftError
 from shapshift.tables.frames import as_frame, converter_to_type_of, with_headers
 
+_COPIES_ON_WRITE = int(pd.__version__.partition(".")[0]) >= 3
+
 
 def is_distributed(table: Any) -> bool:
     frames = sys.modules.get("dask.dataframe")
@@ -20,7 +22,8 @@ def local_tables(
     tables: Sequence[Any], names: Sequence[str], model: Any, options: Options
 ) -> list[pd.DataFrame]:
     """pandas tables with rows, whose headers are spelt alike and as the options spell them."""
-    frames = list(map(as_frame, tables, names))
+    # The checks read the tables later, by when the user may have changed their own.
+    frames = [frame.copy(deep=not _COPIES_ON_WRITE) for frame in map(as_frame, tables, names)]
     for frame, name in zip(frames, names, strict=True):
         if len(frame) == 0:
             raise ShapShiftError(

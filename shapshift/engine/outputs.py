@@ -13,6 +13,7 @@ from shapshift.errors import ShapShiftError
 from shapshift.models.base import Model
 from shapshift.models.binding import bind_model
 from shapshift.models.outputs import Scorer, make_scorer
+from shapshift.tables.columns import as_numbers
 
 
 class Output(NamedTuple):
@@ -66,6 +67,9 @@ def _output(
         predictor, outcome = predictor_and_outcome(bound, tables, options)
     if predictor and bound.score_column and predictor.kind == "value" and options.output == "auto":
         predictor = _as_rate(predictor, tables)
+    is_of_numbers = bound.score_column and bound.classes is None and options.actual is None
+    if predictor and is_of_numbers and options.classes is not None:
+        _require_classes_among(predictor, str(bound.score_column), tables)
     is_compared = outcome is not None or options.new_model is not None
     is_rate = bool(predictor and predictor.kind in ("rate", "probability"))
     if predictor and is_compared and not is_rate and bound.inputs is None:
@@ -81,6 +85,15 @@ def _output(
         assert predictor is not None
         scorer = predictor
     return Output(bound, scorer, predictor, 0.5 if is_rate else None), outcome
+
+
+def _require_classes_among(scorer: Scorer, column: str, tables: Sequence[pd.DataFrame]) -> None:
+    has_fractions = any((as_numbers(table[column]) % 1 > 0).any() for table in tables)
+    if has_fractions and np.nanmean(np.concatenate([*map(scorer.scores, tables)])) < 0.01:
+        raise ShapShiftError(
+            f"Column '{column}' holds scores, not classes, so classes would count the rows that "
+            "equal one exactly. Leave it out, or set a cutoff."
+        )
 
 
 def _as_rate(scorer: Scorer, tables: Sequence[pd.DataFrame]) -> Scorer:

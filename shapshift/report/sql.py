@@ -10,7 +10,7 @@ from shapshift.tables.writing import write_date
 
 # A database keeps NaN apart from NULL, equal to itself and above every number.
 _NAN = "CAST('NaN' AS FLOAT)"
-_LAST_MOMENT = 2.5e17  # microseconds, shortly before the year 10000
+_LAST_MOMENT = 253_402_300_799e6  # in microseconds: the last second of the year 9999
 
 
 def subgroup_sql(finding: Finding, node: int) -> tuple[str, str]:

@@ -51,10 +51,10 @@ class Factor:
 
     @property
     def shares(self) -> Pair:
-        """A side that has no rows in `given` takes the other's, as in the Shapley game."""
+        """NaN on a side that has no rows in `given`."""
         pairs = zip(self.meeting.reach, self.given.reach, strict=True)
         p, q = (part / whole if whole else math.nan for part, whole in pairs)
-        return q if math.isnan(p) else p, p if math.isnan(q) else q
+        return p, q
 
     @property
     def grown(self) -> "Factor":

@@ -16,6 +16,7 @@ from shapshift.trees.tally import ROWS, WF, WFF, WW, WWF, WWFF, W, rolled_up
 FALSE_ALARMS = 0.05
 # With `unit=`, each factor costs a pass over the units, so a huge tree's smallest share a figure.
 _MOST_UNIT_PASSES = 200
+_BORROWED = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,6 +106,7 @@ def measure(choice: Choice, tally: Tally, looks: int = 1) -> Figures:
         by_units = _unit_variance(tally, _shift_influence(totals, mean))
         noise *= math.sqrt(by_units / shift_variance) if shift_variance else 1
         shift_variance = by_units
+    shift_variance = max(shift_variance, _least_shift_variance(totals[:, 0]))
     quantile = normal_or_t_quantile(1 - FALSE_ALARMS / 2, freedom)
     margin = np.zeros_like(value)
     np.multiply(quantile * choice.widening, np.sqrt(variance), out=margin, where=variance > 0)
@@ -164,6 +166,16 @@ def variance_of_means(totals: np.ndarray) -> np.ndarray:
             squares > 1e-13 * totals[..., WFF] * totals[..., WW] / totals[..., W], squares, 0
         )
         return squares / totals[..., W] ** 2 * rows / np.maximum(rows - 1, 1)
+
+
+def _least_shift_variance(totals: np.ndarray) -> float:
+    """A small side of a rare or skewed output often shows too little spread, such as no event at
+    all. Had nothing moved, it would have the larger side's, so it is given most of that."""
+    per_row = totals[:, WW] / totals[:, W] ** 2
+    small, large = np.argsort(-per_row)
+    variances = variance_of_means(totals)
+    borrowed = variances[large] * per_row[small] / per_row[large]
+    return _BORROWED * borrowed if per_row[small] > 2 * per_row[large] else 0.0
 
 
 def freedom_of(tally: Tally) -> float:

@@ -164,7 +164,11 @@ def factor_sentence(finding: Finding, factor: AnyFactor) -> str:
     if finding.withholds(factor):
         return f"A subgroup too small to name accounts for {value}."
     before, after = write_shares(*factor.shares)
-    if factor.shares[0] == factor.shares[1]:
+    if math.isnan(sum(factor.shares)):
+        side = int(math.isnan(factor.shares[0]))
+        share_there, there = (before, after)[side], (names.p, names.q)[side]
+        change = f"is {share_there} in {there}, the only group with such rows"
+    elif factor.shares[0] == factor.shares[1]:
         change = f"stayed at {after}"
     elif finding.setting.are_periods:
         change = f"rose from {before} to {after}"

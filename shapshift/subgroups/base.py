@@ -20,13 +20,6 @@ if TYPE_CHECKING:
 Conditions = tuple[Condition, ...]  # that all hold
 
 
-def meeting_all(conditions: Conditions, table: pd.DataFrame) -> np.ndarray:
-    meeting = np.ones(len(table), np.bool_)
-    for condition in conditions:
-        meeting &= condition.holds(table)
-    return meeting
-
-
 class Subgroups(ABC):
     """An explanation's `.tree`: one tree, or a set of factors that may overlap.
 

@@ -8,12 +8,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from shapshift.subgroups.base import Conditions, Subgroups, meeting_all
+from shapshift.subgroups.base import Conditions, Subgroups
 from shapshift.subgroups.tree import SubgroupTree
 from shapshift.tables.columns import Kind, Label, as_numbers, positions_in
 from shapshift.tables.conditions import Condition, Membership, Threshold
 from shapshift.tables.facts import read_only
 from shapshift.tables.frames import with_categories
+from shapshift.tables.rules import rows_meeting
 from shapshift.trees.form import LEAF
 from shapshift.trees.ranks import rank_values
 
@@ -147,7 +148,7 @@ class FactorSet(Subgroups):
 
     def members(self, node: int, table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         self.require_node(node)
-        given, condition = meeting_all(self.paths[node], table), self.conditions[node]
+        given, condition = rows_meeting(table, self.paths[node]), self.conditions[node]
         return given, given & condition.holds(table) if condition else given.copy()
 
     def codes(self, table: pd.DataFrame) -> np.ndarray:

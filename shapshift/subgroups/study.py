@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from shapshift.subgroups.base import Conditions, meeting_all
+from shapshift.subgroups.base import Conditions
 from shapshift.subgroups.binning import Binned, bin_sides
 from shapshift.subgroups.histograms import Contrast
 from shapshift.subgroups.sample import Scored, lots, unit_codes, unit_lots
@@ -15,6 +15,7 @@ from shapshift.tables.columns import Kind
 from shapshift.tables.conditions import Condition
 from shapshift.tables.frames import with_categories
 from shapshift.tables.periods import period_numbers
+from shapshift.tables.rules import rows_meeting
 from shapshift.trees.jit import in_parallel
 
 SEARCH_EDGES = 64
@@ -77,7 +78,7 @@ class Study:
     def members(self, conditions: Conditions) -> np.ndarray:
         """Of the sides' rows one after another."""
         if conditions not in self._members:
-            own = [meeting_all(conditions, side.table) for side in self.sides]
+            own = [rows_meeting(side.table, conditions) for side in self.sides]
             self._members[conditions] = np.concatenate(own)
         return self._members[conditions]
 

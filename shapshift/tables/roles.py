@@ -212,8 +212,8 @@ def _leaks(
     ordered = shuffled[np.argsort(values[shuffled], kind="stable")]
 
     def disagreement(outcomes: np.ndarray) -> float:
-        steps = np.diff(outcomes)
-        return float(np.count_nonzero(steps) if is_class else steps @ steps)
+        later, earlier = outcomes[1:], outcomes[:-1]
+        return float(np.sum(later != earlier if is_class else (later - earlier) ** 2))
 
     least = disagreement(np.sort(outcome[shuffled]))
     by_chance = slack * (disagreement(outcome[shuffled]) - least)

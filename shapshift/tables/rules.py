@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +23,7 @@ __all__ = [
     "Suggestion",
     "compare",
     "format_conditions",
+    "opposite",
     "parse_conditions",
     "rows_meeting",
     "split_table",
@@ -40,7 +41,8 @@ _LEAST_SHARE = 0.05  # of the rows, in each suggested group
 
 @dataclass(frozen=True)
 class Rule:
-    """A group is the rows that meet all of its conditions. With `q=None`, Q is every other row."""
+    """A group is the rows that meet all of its conditions. With `q=None`, Q is the rows that
+    fail one of P's: a row with no date is neither before a day nor after it."""
 
     p: tuple[Condition, ...]
     q: tuple[Condition, ...] | None = None
@@ -48,6 +50,17 @@ class Rule:
     @property
     def columns(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(each.column for each in (*self.p, *(self.q or ()))))
+
+    def rows(self, table: pd.DataFrame, side: int) -> np.ndarray:
+        if side == 0 or self.q is not None:
+            return rows_meeting(table, (self.q or ()) if side else self.p)
+        return np.any([opposite(condition).holds(table) for condition in self.p], axis=0)
+
+
+def opposite(condition: Condition) -> Condition:
+    """A missing label is "not North", but a missing number is neither low nor high."""
+    negated = condition.negated()
+    return replace(negated, missing=False) if isinstance(negated, Threshold) else negated
 
 
 class Split(NamedTuple):
@@ -72,8 +85,7 @@ def rows_meeting(table: pd.DataFrame, conditions: Sequence[Condition]) -> np.nda
 def split_table(table: pd.DataFrame, rule: Rule) -> Split:
     """Both groups keep the table's index, so a row can be found again in the file."""
     require_columns(table, rule.columns, "the rule that splits it", "The table")
-    in_p = rows_meeting(table, rule.p)
-    in_q = ~in_p if rule.q is None else rows_meeting(table, rule.q)
+    in_p, in_q = rule.rows(table, 0), rule.rows(table, 1)
     for side, rows, conditions in (("P", in_p, rule.p), ("Q", in_q, rule.q)):
         if not rows.any() and conditions is None:
             raise ShapShiftError("Every row is in P, which leaves none for Q. Narrow P's rule.")

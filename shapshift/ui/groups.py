@@ -18,6 +18,7 @@ from shapshift.tables.rules import (
     Suggestion,
     compare,
     format_conditions,
+    opposite,
     parse_conditions,
     suggest_rule,
 )
@@ -90,7 +91,7 @@ def _rule_controls(space: Workspace, data: Data, rule: Rule) -> None:
             placeholder="Several columns",
             key=space.key("split"),
         )
-        other = rule.q or (tuple(each.negated() for each in rule.p) if len(rule.p) == 1 else None)
+        other = rule.q or (tuple(map(opposite, rule.p)) if len(rule.p) == 1 else None)
         is_swapped = st.button("Swap", icon=":material/swap_horiz:", disabled=other is None)
     if is_swapped and other:
         change(changes.new_groups, Suggestion(Rule(other, rule.p), space.names.q, space.names.p))

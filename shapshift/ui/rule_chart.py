@@ -8,7 +8,7 @@ from shapshift.charts import style
 from shapshift.results.names import Names
 from shapshift.tables.columns import DAY, as_numbers, kind_of, positions_in
 from shapshift.tables.conditions import Threshold
-from shapshift.tables.rules import Rule, rows_meeting
+from shapshift.tables.rules import Rule
 from shapshift.tables.writing import write_date, write_number
 from shapshift.ui.labels import commonest_labels, in_order
 
@@ -19,8 +19,7 @@ _PATTERNS = ("", "/", "")
 
 def rule_chart(table: pd.DataFrame, rule: Rule, column: str, names: Names) -> Figure:
     """Heights are shares of `table`, which may be a sample."""
-    in_p = rows_meeting(table, rule.p)
-    in_q = ~in_p if rule.q is None else rows_meeting(table, rule.q)
+    in_p, in_q = rule.rows(table, 0), rule.rows(table, 1)
     groups = (in_p, in_q, ~in_p & ~in_q)
     kind = kind_of(table[column])
     if kind == "category" or (kind == "number" and table[column].nunique() <= _MOST_LABELS):
