@@ -18,7 +18,7 @@ from shapshift.tables.roles import determines
 
 _ROWS = 10_000  # a side
 _LEAST_ROWS = 100
-_PREDICTED = 0.35  # of the variance in what a column says of the output, by the other columns
+_PREDICTED = 0.4  # of the variance in what a column says of the output, by the other columns
 
 
 def restating_columns(

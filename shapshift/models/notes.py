@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 
 from shapshift.models.vocabulary import Vocabulary
-from shapshift.tables.columns import Label, as_categories
+from shapshift.tables.columns import LEAST_NAMED, Label, as_categories
 from shapshift.tables.writing import quoted
 
 _MANY = 0.01  # of a table's rows
-_LEAST_NAMED = 10  # rows. Reports get passed around, and a rarer label may name a person.
 _MOST_LABELS = 3
 _MOST_COLUMNS = 3
 _MOST_IN_ORDER = 20
@@ -68,7 +67,7 @@ def _holding(
         own = {label: count for label, count in zip(found, counts, strict=True) if label in wanted}
         largest = max(largest, sum(own.values()) / len(table))
         totals.update(own)
-    common = (label for label, count in totals.most_common(_MOST_LABELS) if count >= _LEAST_NAMED)
+    common = (label for label, count in totals.most_common(_MOST_LABELS) if count >= LEAST_NAMED)
     return largest, ", ".join(quoted(str(label)) for label in common)
 
 

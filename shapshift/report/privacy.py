@@ -12,11 +12,11 @@ from shapshift.results.factors import AnyFactor, Factor, Segment, Subgroup
 from shapshift.results.finding import Finding
 from shapshift.results.parts import SegmentFigures
 from shapshift.results.phrases import Phrases
-from shapshift.tables.columns import Label
+from shapshift.tables.columns import LEAST_NAMED, Label
 from shapshift.tables.conditions import Condition, Membership
 from shapshift.tables.writing import counted
 
-LEAST_ROWS = 10
+LEAST_ROWS = LEAST_NAMED
 SMALL = f"under {LEAST_ROWS} rows"
 
 

@@ -143,8 +143,10 @@ def bin_sides(
     edge_rows: Sequence[np.ndarray | slice],
     most_edges: int,
     pinned: Condition | None = None,
+    least_rows: int = 1,
 ) -> Binned:
-    """Edges come from each side's `edge_rows`, and a `pinned` threshold is made one."""
+    """Edges come from each side's `edge_rows`, and a `pinned` threshold is made one. A label with
+    under `least_rows` rows gets no bin, unless it is pinned, and so is never named."""
     ends = np.cumsum([0] + [len(side.scores) for side in sides])
     by_column = np.empty((len(kinds), ends[-1]), np.uint8)
 
@@ -152,7 +154,9 @@ def bin_sides(
         name, out = item
         columns = [side.table[name] for side in sides]
         if kinds[name] == "category":
-            return _bin_labels(name, columns, out)
+            return _bin_labels(
+                name, columns, out, 1 if pinned and pinned.column == name else least_rows
+            )
         values = [read_only(as_numbers(column)) for column in columns]
         some = np.concatenate([side[rows] for side, rows in zip(values, edge_rows, strict=True)])
         limit = pinned.limit if isinstance(pinned, Threshold) and pinned.column == name else None
@@ -176,9 +180,11 @@ def _scaled_sums(scores: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, f
     return _row_sums((scores - centre) / spread, weights), spread
 
 
-def _bin_labels(name: str, columns: Sequence[pd.Series], out: np.ndarray) -> Bins:
+def _bin_labels(name: str, columns: Sequence[pd.Series], out: np.ndarray, least_rows: int) -> Bins:
     codes, labels = shared_codes(columns)
-    shares = sum(np.bincount(side + 1, minlength=len(labels) + 1)[1:] / len(side) for side in codes)
+    counts = np.array([np.bincount(side + 1, minlength=len(labels) + 1)[1:] for side in codes])
+    shares = sum(own / len(side) for own, side in zip(counts, codes, strict=True))
+    shares *= counts.sum(0) >= least_rows
     kept = np.sort(
         np.argsort(-np.asarray(shares), kind="stable")[
             : min(np.count_nonzero(shares), _MOST_LABELS)

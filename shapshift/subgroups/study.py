@@ -11,7 +11,7 @@ from shapshift.subgroups.base import Conditions
 from shapshift.subgroups.binning import Binned, bin_sides
 from shapshift.subgroups.histograms import Contrast
 from shapshift.subgroups.sample import Scored, lots, unit_codes, unit_lots
-from shapshift.tables.columns import Kind
+from shapshift.tables.columns import LEAST_NAMED, Kind
 from shapshift.tables.conditions import Condition
 from shapshift.tables.frames import with_categories
 from shapshift.tables.periods import period_numbers
@@ -71,7 +71,8 @@ class Study:
             # Between columns that tie, the paper's methods take the first; the search, by name.
             by_name = dict(sorted(self.kinds.items(), key=lambda item: item[0].strip().casefold()))
             kinds = by_name if most_edges == SEARCH_EDGES else self.kinds
-            binned = bin_sides(self.sides, kinds, rows, most_edges, pinned)
+            least_rows = LEAST_NAMED if most_edges == SEARCH_EDGES else 1
+            binned = bin_sides(self.sides, kinds, rows, most_edges, pinned, least_rows)
             self._binned[most_edges, pinned] = binned
         return self._binned[most_edges, pinned]
 

@@ -13,6 +13,7 @@ Kind = Literal["number", "date", "category"]
 Label = str | int | float | bool
 
 MISSING_CODE = -1
+LEAST_NAMED = 10  # rows must hold a value for it to be named, since it may be one person's
 DAY = 86_400e6  # Dates are microseconds since 1970, in UTC if the column has a time zone.
 
 _KIND_OF_CONTENT: dict[str, Kind] = {

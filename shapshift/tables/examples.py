@@ -111,7 +111,7 @@ CHURN = Example(
     score_name="predicted churn rate",
     time="renewal_date",
     is_judged=True,
-    column_names=_spaced(*_CHURN_FEATURES, "renewal_date", "monthly_fee", "churn_score"),
+    column_names=_spaced(*_CHURN_FEATURES, "renewal_date", "monthly_spend", "churn_score"),
 )
 HOUSING = Example(
     key="housing",

@@ -9,7 +9,14 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from shapshift.tables.columns import Kind, as_categories, as_numbers, kind_of, shared_codes
+from shapshift.tables.columns import (
+    LEAST_NAMED,
+    Kind,
+    as_categories,
+    as_numbers,
+    kind_of,
+    shared_codes,
+)
 from shapshift.tables.facts import are_whole, shared_kind
 from shapshift.tables.writing import write_date, write_number
 
@@ -68,7 +75,9 @@ def _turned_to_text(name: str, sides: Sequence[pd.Series]) -> SetAside | None:
     stray = text[pd.to_numeric(text.astype("str"), errors="coerce").isna()]
     if len(stray) > len(text) / 2:
         return None
-    example = f" such as '{stray.astype('str').min()}'" if len(stray) else ""
+    counts = stray.astype("str").value_counts()
+    common = counts.index[counts >= LEAST_NAMED]
+    example = f" such as '{common.min()}'" if len(common) else ""
     looks = ["holds numbers" if kind == "number" else f"holds text{example}" for kind in kinds]
     return SetAside(name, "separates", *looks)
 
@@ -101,7 +110,7 @@ def _screen(name: str, sides: Sequence[pd.Series]) -> SetAside | None:
     if kind == "category" and present >= _PEEK_ROWS and distinct == present:
         return SetAside(name, "identifier")
     if kind == "category" or (kind == "number" and all(are_whole(side) for side in values)):
-        is_suspect |= distinct > 0.4 * present or (distinct > 40 and bool(_ID_NAME.search(name)))
+        is_suspect |= distinct > 0.2 * present or (distinct > 40 and bool(_ID_NAME.search(name)))
     if not is_suspect:
         return None
     values = [np.sort(side) for side in _ordered(sides, kind)]
@@ -140,6 +149,9 @@ def _identifies(name: str, kind: Kind, values: Sequence[np.ndarray]) -> bool:
             return True
         if kind == "category" and distinct > (0.5 if group is values else 0.95) * present:
             return True
+        # Such as an address that each customer's few rows repeat.
+        if kind == "category" and group is values and distinct >= 100 and present < 5 * distinct:
+            return True
         # Whole-number measurements repeat, unless their range dwarfs the number of rows.
         span = max(map(np.nanmax, group)) - min(map(np.nanmin, group)) if distinct == present else 0
         if span and present**2 > 40 * span:
@@ -175,6 +187,8 @@ def _describe(side: pd.Series, kind: Kind) -> str:
     if kind == "category":
         codes, labels = as_categories(side)
         counts = np.bincount(codes[codes >= 0])
+        if counts.max() < min(LEAST_NAMED, len(side)):
+            return "has no common value"
         label = min((labels[code] for code in np.flatnonzero(counts == counts.max())), key=str)
         return f"is {'always' if counts.max() == len(side) else 'most often'} {label}"
     quartiles = np.nanquantile(as_numbers(side), [0, 0.25, 0.75, 1], method="nearest")

@@ -30,7 +30,7 @@ def make_subscriptions(rows: int = 60_000, seed: int = 0) -> pd.DataFrame:
             "months_subscribed": months,
             "support_calls": calls,
             "hours_watched": hours,
-            "monthly_fee": pd.Series(plan).map({"basic": 6.0, "standard": 11.0, "premium": 17.0}),
+            "monthly_spend": (6 + 4 * (plan != "basic") + hours / 4).round(2),
             "churn_score": score.round(4),
             "churned": np.where(days < 731 - 14, rng.random(rows) < chance, np.nan),
         }

@@ -115,7 +115,7 @@ def test_a_change_of_units_is_said_first():
 
 
 def test_numbers_that_turned_to_text_are_said_first():
-    e = explain("score", P, Q.assign(income=Q.income.astype(object).mask(Q.index == 3, "n/a")))
+    e = explain("score", P, Q.assign(income=Q.income.astype(object).mask(Q.index < 10, "n/a")))
     assert "holds numbers in P and holds text such as 'n/a' in Q" in e.summary().split(".")[0]
 
 

@@ -148,7 +148,9 @@ def test_a_price_that_rose_for_everyone_and_does_not_matter_is_no_force():
         room = rng.integers(4, size=20_000)
         return pd.DataFrame({"room": room, "price": room + rng.normal(rise, 1, 20_000), "y": room})
 
-    assert not explain("y", side(0, 0), side(1, 0.8)).factors.clear.any()
+    # Named, since a column that equals the output would be set aside as restating it.
+    e = explain("y", side(0, 0), side(1, 0.8), features=["room", "price"])
+    assert not e.factors.clear.any()
 
 
 def test_a_reading_that_fits_as_well_is_mentioned():
