@@ -1,18 +1,16 @@
 """How often a change in behaviour is found where it is planted, and claimed where it is not."""
 
-import argparse
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, cpu_count, delayed, parallel_config
 
 import shapshift
 from benchmarks import causes, tables
 from benchmarks.common import best_time, print_table, synthetic_table
-from benchmarks.search import ROWS, averaged
+from benchmarks.search import ROWS, arguments, run_case
 
 MOVE = 0.1
 
@@ -110,22 +108,8 @@ def run_trial(run: Callable | None, folder: Path, name: str, seed: list[int]) ->
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--tables", nargs="+", default=tables.REPORTED, choices=tables.SOURCES)
-    parser.add_argument("--parts", nargs="+", default=[*CASES, "real", "time"])
-    parser.add_argument("--trials", type=int, default=200)
-    parser.add_argument("--seed", type=int, default=0)
-    args = parser.parse_args()
-
-    def case(title: str, run: Callable | None, names: list[str], count: int) -> dict:
-        seeds = ([args.seed, *title.encode(), trial] for trial in range(count))
-        tasks = (
-            delayed(run_trial)(run, args.data, names[seed[-1] % len(names)], seed) for seed in seeds
-        )
-        with parallel_config("loky", inner_max_num_threads=1):
-            return averaged(title, Parallel(cpu_count())(tasks))
-
+    args = arguments(__doc__, [*CASES, "real", "time"])
+    case = partial(run_case, run_trial, args)
     for part in args.parts:
         print(f"## {part}\n")
         if part == "time":

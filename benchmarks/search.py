@@ -183,24 +183,29 @@ def run_trial(run: Callable | None, folder: Path, name: str, seed: list[int]) ->
     return run(table, rng) if run else real_shift(table, rng, group)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def arguments(description: str | None, parts: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", type=Path)
     parser.add_argument("--tables", nargs="+", default=tables.REPORTED, choices=tables.SOURCES)
-    parser.add_argument("--parts", nargs="+", default=[*CASES, "real", "time"])
+    parser.add_argument("--parts", nargs="+", default=parts)
     parser.add_argument("--trials", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0)
-    args = parser.parse_args()
+    return parser.parse_args()
+
+
+def run_case(
+    trial: Callable, args, title: str, run: Callable | None, names: list, count: int
+) -> dict:
+    seeds = ([args.seed, *title.encode(), number] for number in range(count))
+    tasks = (delayed(trial)(run, args.data, names[seed[-1] % len(names)], seed) for seed in seeds)
+    with parallel_config("loky", inner_max_num_threads=1):
+        return averaged(title, Parallel(cpu_count())(tasks))
+
+
+def main() -> None:
+    args = arguments(__doc__, [*CASES, "real", "time"])
     real = [name for name in args.tables if has_real_shifts(args.data, name)]
-
-    def case(title: str, run: Callable | None, names: list[str], count: int) -> dict:
-        seeds = ([args.seed, *title.encode(), trial] for trial in range(count))
-        tasks = (
-            delayed(run_trial)(run, args.data, names[seed[-1] % len(names)], seed) for seed in seeds
-        )
-        with parallel_config("loky", inner_max_num_threads=1):
-            return averaged(title, Parallel(cpu_count())(tasks))
-
+    case = partial(run_case, run_trial, args)
     for part in args.parts:
         print(f"## {part}\n")
         if part == "time":

@@ -7,10 +7,10 @@ from plotly.graph_objects import Figure
 from shapshift.charts import style
 from shapshift.charts.cards import LEVEL_GAP, SPLIT_SLOTS, Card, Drawing
 from shapshift.charts.tree_layout import branch_end, tree_layout
+from shapshift.results.emphasis import leading_factors
 from shapshift.results.factors import Factor
 from shapshift.results.finding import Finding
 from shapshift.results.scale import write_shares
-from shapshift.results.story import leading_factors
 from shapshift.subgroups.tree import SubgroupTree
 from shapshift.tables.writing import counted
 

@@ -11,10 +11,10 @@ from shapshift.charts import style
 from shapshift.charts.factors import NOT_CLEAR, UNEXPLAINED_FILL, factor_fill, factor_row
 from shapshift.charts.rows import LABEL_WIDTH, Row, Rows
 from shapshift.charts.style import Spec
+from shapshift.results.emphasis import leading_factors
 from shapshift.results.factors import AnyFactor, Segment, forces
 from shapshift.results.finding import Finding
 from shapshift.results.part_sentences import part_title
-from shapshift.results.story import leading_factors
 from shapshift.tables.writing import counted
 
 FOLDED = -1  # the id of the bar that holds the small factors

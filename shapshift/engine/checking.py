@@ -10,9 +10,9 @@ from shapshift.engine.options import Route
 from shapshift.engine.rows import facts_of
 from shapshift.errors import ShapShiftError
 from shapshift.results.checks import Checks, LoneChange, Repeat, Unseen
+from shapshift.results.emphasis import leading_factors, told_factors
 from shapshift.results.factors import Factor, Segment
 from shapshift.results.finding import Finding
-from shapshift.results.story import leading_factors, told_factors
 from shapshift.subgroups.base import Choice, Twin
 from shapshift.subgroups.neighbours import lone_changes, look_alikes
 from shapshift.subgroups.sample import Scored

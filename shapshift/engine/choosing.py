@@ -151,15 +151,14 @@ class Chooser:
             segments = []
         if not segments:
             return searched(contrasts, first, most_leaves, looks)
-        conditions = [segment.conditions for segment in segments]
         choice = Choice.fixed(SubgroupTree.of([None], {}), "search")
         if contrasts:
-            binned = contrasts[0].binned.with_scores(comparison.mixed(conditions))
+            binned = contrasts[0].binned.with_scores(comparison.mixed(segments))
             units = comparison.study.units
             mixed = [Contrast(binned, own.masks[0], own.masks[1], units) for own in contrasts]
             choice = searched(mixed, first, most_leaves, looks)
-        tree = choice.tree.with_segments(conditions, comparison.study.kinds)
-        return replace(choice, tree=tree, segment_costs=tuple(own.cost for own in segments))
+        tree = choice.tree.with_segments(segments, comparison.study.kinds)
+        return replace(choice, tree=tree)
 
     def pinned(self, route: Route) -> tuple[Study, str | Condition | None]:
         """A route's first split as a column or a condition, and a study that has its column."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shapshift.engine.coded import Coded, Passes, Sums, added, renumbered
-from shapshift.engine.splitting import Split, Splitter, split_sums
+from shapshift.engine.splitting import ShiftSplit, Splitter, split_sums
 from shapshift.results.figures import Figures, Tally, freedom_of, measure
 from shapshift.results.joint_figures import GroupSums, JointValues
 from shapshift.subgroups.base import Choice
@@ -70,7 +70,7 @@ def _measure_jointly(
     playing = cells.start[: len(tree.definitions) + 2]
     leaves = Choice.fixed(tree.partition, "given")
 
-    def valued(sums: Sums, group: int) -> tuple[JointValues, Split | None]:
+    def valued(sums: Sums, group: int) -> tuple[JointValues, ShiftSplit | None]:
         split = splitter.split(sums, reference, group, passes.centre) if splitter else None
         p, q = (
             GroupSums(sums["cells", at], sums["pairs", at], split.in_cells(side) if split else 0.0)

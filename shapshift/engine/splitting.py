@@ -55,11 +55,11 @@ class Splitter:
     comparison: Callable[[int], Comparison]  # of the reference with a group
     periods: int = 1  # in the reference, whose total is compared with one period's
 
-    def split(self, sums: Sums, reference: int, group: int, centre: float) -> "Split":
-        return Split(self, sums, (reference, group), centre)
+    def split(self, sums: Sums, reference: int, group: int, centre: float) -> "ShiftSplit":
+        return ShiftSplit(self, sums, (reference, group), centre)
 
 
-class Split:
+class ShiftSplit:
     """One comparison's behaviour, which the mix is then measured without."""
 
     def __init__(
@@ -114,7 +114,8 @@ class Split:
             flips=self._flips(),
             outcomes=self._outcomes(),
         )
-        noise = size * mix.noise + (margin / 2.5 if segments and not drawn.is_known else 0)
+        # An estimate's own error ends up unexplained; its mean size is 0.4 of a margin.
+        noise = size * mix.noise + (0.4 * margin if segments and not drawn.is_known else 0)
         figures = replace(mix, value=value, margin=size * mix.margin, noise=noise, parts=parts)
         if splitter.is_total:
             # Rows come by chance too, so each sways its side's total by all of its own amount.
@@ -136,17 +137,13 @@ class Split:
         return np.array([self._sums[name, group] for group in self._groups], float)
 
     def _segment(self, at: int, size: float, looks: int) -> SegmentFigures:
-        reach, costs = self._moments[:, at, 0], self._splitter.choice.segment_costs
+        reach = self._moments[:, at, 0]
         with np.errstate(invalid="ignore", divide="ignore"):
             mean = self._moments[:, at, -1] / reach + self._centre
             change = self._moments[:, at, :-1].sum(0) @ self._amounts / reach.sum()
         value, margin = float(size * self._values[at]), size * self._margin(at)
-        is_chosen = bool(costs) and at > 0
-        chance = (
-            FALSE_ALARMS / len(self._segments)
-            if self._drawn.is_known or is_chosen
-            else constants.CLEAR_FOR_ALL
-        )
+        # A segment that was chosen here has passed a far higher bar already.
+        chance = FALSE_ALARMS / len(self._segments) if self._drawn.is_known else constants.CLEAR
         is_clear = self._is_clear(value, margin, chance / looks)
         is_clear &= abs(self._values[at]) > 1e-12 * np.abs(self._values).max()
         rows = _pair(self._rows[:, at], int)
@@ -211,10 +208,8 @@ class Split:
             self._margin_of(drawn.of_difference(own)) if rows.min() > 1 else math.inf
             for own in (happened, drawn.extras[:, PREDICTED] - happened)
         )
-        missing, kind = (
-            _pair(self._rows[:, 0] - rows, int),
-            "value" if scoring.per else predictor.kind,
-        )
+        missing = _pair(self._rows[:, 0] - rows, int)
+        kind = "value" if scoring.per else predictor.kind
         return Outcomes(
             scoring.outcome.name, kind, missing, _pair(predicted), _pair(actual), *margins
         )

@@ -20,12 +20,13 @@ from shapshift.charts.waterfall import how_to_read, small_factors, waterfall
 from shapshift.report.privacy import LEAST_ROWS, Discreet
 from shapshift.report.settings import settings
 from shapshift.results.checks import Checks, verdict
+from shapshift.results.emphasis import leading_factors
 from shapshift.results.faithfulness import faithfulness
 from shapshift.results.finding import Finding
 from shapshift.results.part_sentences import part_title
 from shapshift.results.phrases import Phrases
 from shapshift.results.scale import write_shares
-from shapshift.results.story import leading_factors, story
+from shapshift.results.story import story
 from shapshift.tables.writing import counted
 
 _MOST_LINES = 30  # of a table; the workbook has them all

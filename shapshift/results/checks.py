@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
+from shapshift.results.emphasis import is_much, much_cancels, told_factors
 from shapshift.results.figures import Figures
 from shapshift.results.finding import Finding
 from shapshift.results.phrases import Phrases, listed
-from shapshift.results.story import is_much, much_cancels, told_factors
 from shapshift.subgroups.base import Twin
 from shapshift.tables.conditions import Condition
 from shapshift.tables.facts import ColumnFacts

@@ -3,8 +3,15 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, TypeVar
+from typing import Literal
 
+from shapshift.results.emphasis import (
+    LEAST_FACTOR,
+    is_much,
+    leading_factors,
+    much_cancels,
+    told_factors,
+)
 from shapshift.results.factors import AnyFactor, Factor, Segment, Subgroup, forces
 from shapshift.results.finding import Finding, Setting
 from shapshift.results.names import Names
@@ -33,11 +40,6 @@ Role = Literal[
     "note",
 ]
 
-Kind = TypeVar("Kind", bound=AnyFactor)
-
-_MOST_FACTORS = 3
-_LEAST_FACTOR = 0.25  # of the largest, to be named; likewise for the forces against the larger sum
-_MUCH = 0.25  # of what there is to explain
 _LEAST_ONE_SIDED = 0.01  # of a side's rows, for a subgroup that is new or gone to be named
 _MOST_DOUBTS = 2
 _REASONS = {
@@ -105,49 +107,11 @@ def story(finding: Finding) -> list[Sentence]:
     ]
 
 
-def leading_factors(finding: Finding) -> list[Factor]:
-    """The few clear factors of the mix that matter beside the largest, with the largest the other
-    way; none if the mix is slight beside behaviour."""
-    large = _large(finding.records)
-    behaviour = (abs(own.value) for own in finding.segments if own.clear and own.kind != "volume")
-    up, down = forces([own for own in finding.records if own.clear])
-    if max(up, -down) < _LEAST_FACTOR * max(behaviour, default=0):
-        return []
-    against = [own for own in large if own.value * large[0].value < 0][:1]
-    leading = large[: _MOST_FACTORS - finding.is_split]
-    return leading + [own for own in against if own not in leading]
-
-
-def told_factors(finding: Finding) -> list[AnyFactor]:
-    """Those, after the volume and the few changes in behaviour that matter."""
-    volume = [own for own in finding.segments if own.kind == "volume" and own.clear]
-    behaviour = _large([own for own in finding.every_factor if own.kind == "behaviour"])
-    return [*volume, *behaviour[:_MOST_FACTORS], *leading_factors(finding)]
-
-
-def _large(factors: Sequence[Kind]) -> list[Kind]:
-    clear = [own for own in factors if own.clear]
-    return [own for own in clear if abs(own.value) >= _LEAST_FACTOR * abs(clear[0].value)]
-
-
 def _other_segments(finding: Finding, told: Sequence[AnyFactor]) -> list[str]:
     rest = finding.shown_part("behaviour") - sum(own.shown for own in told)
     if not told or finding.scale.amount(rest) == finding.scale.amount(0):
         return []
     return [f"Smaller or less certain changes in behaviour add up to {finding.scale.change(rest)}."]
-
-
-def is_much(finding: Finding, unexplained: float, noise: float) -> bool:
-    """Whether an unexplained part is beyond noise, and large beside what there is to explain."""
-    largest = next((abs(own.value) for own in finding.every_factor if own.clear), 0.0)
-    return abs(unexplained) > max(_MUCH * max(abs(finding.shift), largest), 2 * noise)
-
-
-def much_cancels(finding: Finding) -> bool:
-    """Whether the leaves' unexplained parts are large, however little they add up to."""
-    up, down = forces([factor for factor in finding.every_factor if factor.clear])
-    hidden = finding.gross_unexplained - abs(finding.unexplained) - 2 * finding.figures.noise
-    return hidden > 2 * _MUCH * max(abs(finding.shift), up, -down)
 
 
 def why_set_aside(aside: SetAside, names: Names) -> str:
@@ -255,16 +219,16 @@ def _shift(finding: Finding) -> str:
 
 def _forces(finding: Finding) -> list[str]:
     up, down = forces([factor for factor in finding.records if factor.clear])
-    if min(up, -down) <= _LEAST_FACTOR * max(up, -down):
+    if min(up, -down) <= LEAST_FACTOR * max(up, -down):
         return []
     up, down = forces(finding.records)
     amounts = f"{finding.scale.amount(up)} upwards and {finding.scale.amount(down)} downwards"
     if finding.is_split:
         return [f"Within the mix, forces in both directions partly cancel: {amounts}."]
     subject = "The shift" if finding.extras.outcomes else "That"
-    if not finding.has_moved or abs(finding.shift) < _LEAST_FACTOR * min(up, -down):
+    if not finding.has_moved or abs(finding.shift) < LEAST_FACTOR * min(up, -down):
         return [f"{subject} hides large forces that cancel: {amounts}."]
-    if max(up, -down) > (1 + _LEAST_FACTOR) * abs(finding.shift):
+    if max(up, -down) > (1 + LEAST_FACTOR) * abs(finding.shift):
         return [f"{subject} is the net of larger forces, which partly cancel: {amounts}."]
     return [f"Forces in both directions partly cancel: {amounts}."]
 

@@ -161,7 +161,6 @@ class Choice:
     widening: np.ndarray | float = 1.0  # of the intervals
     member: int | None = None  # which of the model's trees this is
     readings: tuple[OtherReading, ...] = ()
-    segment_costs: tuple[float, ...] = ()  # as `log_alternatives`, if they were chosen here
 
     @staticmethod
     def fixed(tree: Subgroups, method: str) -> "Choice":

@@ -76,3 +76,45 @@ def test_the_promises_hold(seed, tmp_path):
     again = shapshift.explain("score", p, q, tree=saved.tree, **options)
     np.testing.assert_allclose(again.factors.value, e.factors.value, atol=slack)
     assert np.isfinite(shapshift.explain("score", p[:3], q[:1], tree=saved.tree).unexplained)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("seed", range(24))
+def test_they_hold_for_the_other_questions_too(seed, tmp_path):
+    rng = np.random.default_rng([seed, 1])
+    sizes, score = rng.choice([2, 30, 400, 3000], 2, p=[0.1, 0.15, 0.3, 0.45]), rng.choice(SCORES)
+    p, q = (awkward(rng, rows, moved) for rows, moved in zip(sizes, (0, rng.random()), strict=True))
+    features = rng.choice(p.columns[:9], rng.integers(1, 10), replace=False).tolist()
+    p, q = (
+        side.assign(
+            score=score(side) * 1.0,
+            other=score(side) + rng.random() * (side.w > side.w.median()),
+            size=np.arange(len(side)) % 3,
+        )
+        for side in (p, q)
+    )
+    questions = [
+        {"new_model": "other"},
+        {"actual": "other"},
+        {"actual": "other", "metric": "error"},
+    ]
+    options = {"features": features} | questions[seed % 3]
+    options |= [{}, {"total": True}, {"per": "size"}, {"unit": "who", "weights": "w"}][seed % 4]
+
+    e = shapshift.explain("score", p, q, **options)
+
+    slack = 1e-9 * max(abs(e.level_p), abs(e.level_q), 1)
+    for whole in (e.factors.value.sum() + e.unexplained, e.parts.value.sum()):
+        assert whole == pytest.approx(e.shift, abs=slack)
+    assert (e.parts.low <= e.parts.value + slack).all() and (
+        e.parts.value <= e.parts.high + slack
+    ).all()
+    e.to_json(tmp_path / "saved.json")
+    saved = shapshift.load_explanation(tmp_path / "saved.json")
+    assert saved.summary() == e.summary() and saved.to_excel()
+    assert "nan" not in saved.to_html().partition("<script")[0].split()
+    again = shapshift.explain("score", p, q, tree=saved.tree, **options)
+    np.testing.assert_allclose(again.factors.value, e.factors.value, atol=slack)
+    assert np.isfinite(
+        shapshift.explain("score", p[:3], q[:2], tree=saved.tree, **options).unexplained
+    )

@@ -26,5 +26,5 @@ PRICE_OF_ALL = 10.0  # and for a change in all rows
 DETAIL_PRICE = 0.04  # and for each condition, as a part of the best segment's evidence
 LEAST_OWN_CHANGE = 0.4  # of a segment's amount, that its rows' change must be
 LEAST_PART = 0.04  # of the change's mean square, that a segment must account for
-CLEAR_FOR_ALL = 0.01  # false alarms; the factors of the mix have most of the 5%
+CLEAR = 0.01  # false alarms, for an estimate; the factors of the mix have most of the 5%
 BIAS = 3.0  # times the fits' own error, that a segment must exceed

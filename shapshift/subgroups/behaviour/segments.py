@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -19,25 +18,17 @@ from shapshift.tables.conditions import Condition, Membership
 _GRID = 2.0**-20  # Sums of multiples of this are the same in any order.
 
 
-class Segment(NamedTuple):
-    conditions: Conditions
-    cost: float
-
-
-def find_segments(comparison: Comparison) -> list[Segment]:
+def find_segments(comparison: Comparison) -> list[Conditions]:
     """All rows first."""
     if not comparison.study.kinds or not comparison.changes.precision.any():
-        return [Segment((), 0.0)]
+        return [()]
     search = _Search(comparison)
     paths = search.best_set()
     for path in paths[::-1]:
         if not search.stands_out(others := [own for own in paths if own is not path], path):
             paths = others
-    named = (
-        Segment(tuple(map(search.condition, sorted(path, key=lambda s: s.key))), cost_of(path))
-        for path in paths
-    )
-    return [Segment((), 0.0), *named]
+    in_order = (sorted(path, key=lambda split: split.key) for path in paths)
+    return [(), *(tuple(map(search.condition, path)) for path in in_order)]
 
 
 def _lone_codes(study: Study) -> dict[Split, int]:
@@ -53,10 +44,8 @@ def _lone_codes(study: Study) -> dict[Split, int]:
         for own in common.tolist():
             held = values[binned.by_column[at] == own]
             if held.min() == held.max() and held[0].is_integer():
-                inside, cost = (
-                    np.arange(bins.count) == own,
-                    math.log(len(binned.columns) * len(common)),
-                )
+                inside = np.arange(bins.count) == own
+                cost = math.log(len(binned.columns) * len(common))
                 codes[Split(at, inside.tobytes(), True, cost)] = int(held[0])
     return codes
 
