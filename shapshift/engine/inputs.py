@@ -8,9 +8,7 @@ import pandas as pd
 
 from shapshift.engine.options import Options
 from shapshift.errors import ShapShiftError
-from shapshift.tables.frames import as_frame, converter_to_type_of, with_headers
-
-_COPIES_ON_WRITE = int(pd.__version__.partition(".")[0]) >= 3
+from shapshift.tables.frames import as_frame, converter_to_type_of, own_copy, with_headers
 
 
 def is_distributed(table: Any) -> bool:
@@ -23,7 +21,7 @@ def local_tables(
 ) -> list[pd.DataFrame]:
     """pandas tables with rows, whose headers are spelt alike and as the options spell them."""
     # The checks read the tables later, by when the user may have changed their own.
-    frames = [frame.copy(deep=not _COPIES_ON_WRITE) for frame in map(as_frame, tables, names)]
+    frames = [own_copy(frame) for frame in map(as_frame, tables, names)]
     for frame, name in zip(frames, names, strict=True):
         if len(frame) == 0:
             raise ShapShiftError(

@@ -7,15 +7,14 @@ import numpy as np
 import pandas as pd
 
 from shapshift.errors import ShapShiftError
-
-_COPIES_ON_WRITE = int(pd.__version__.partition(".")[0]) >= 3
+from shapshift.tables.frames import own_copy
 
 
 def in_row_order(function: Callable[[pd.DataFrame], Any], table: pd.DataFrame, who: str) -> Any:
     """A pandas answer is matched by its index, where that names the table's rows."""
 
     def run(rows: pd.DataFrame) -> Any:
-        return function(rows.copy(deep=not _COPIES_ON_WRITE))  # It must not alter the user's table.
+        return function(own_copy(rows))  # It must not alter the user's table.
 
     answer = run(table)
     if not isinstance(answer, pd.Series | pd.DataFrame) or len(answer) != len(table):

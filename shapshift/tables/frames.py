@@ -36,6 +36,11 @@ def as_frame(table: Any, name: str = "The table") -> pd.DataFrame:
     return table
 
 
+def own_copy(table: pd.DataFrame) -> pd.DataFrame:
+    """One that edits of the other do not reach. From pandas 3 on, that costs no memory."""
+    return table.copy(deep=int(pd.__version__.partition(".")[0]) < 3)
+
+
 def require_columns(table: pd.DataFrame, columns: Iterable[str], purpose: str, name: str) -> None:
     """Refuse a table that lacks a column, naming what wanted it and the nearest header."""
     absent = [column for column in columns if column not in table.columns]
