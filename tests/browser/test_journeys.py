@@ -81,7 +81,7 @@ def test_long_training_leaves_other_visitors_free(visit):
     trainer, other = visit("model"), visit("data")
     other.settle()
     trainer.main.get_by_text("Random forest", exact=True).click()
-    trainer.main.get_by_text("Size and columns").click()
+    trainer.main.get_by_text("Size, rows and columns").click()
     trainer.settle()
     for label, size in (("Trees", "1000"), ("Leaves per tree", "4096")):
         trainer.main.get_by_role("spinbutton", name=label).fill(size)
