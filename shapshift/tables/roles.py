@@ -200,11 +200,13 @@ def _describe(side: pd.Series, kind: Kind) -> str:
 
 
 def determines(tables: Sequence[pd.DataFrame], column: str, other: str) -> bool:
-    """Whether rows alike in one column nearly always are in another. A peek clears most."""
+    """Whether rows alike in one column are in another, but for slips. A peek clears most.
+
+    It is far stricter than for a leak, since a strong input can nearly be read off the score.
+    """
     these, those = ([table[name] for table in tables] for name in (column, other))
-    return _leaks(these, *_leak_outcome(those, _PEEK_ROWS), _PEEK_ROWS, 5) and _leaks(
-        these, *_leak_outcome(those)
-    )
+    looks = ((_PEEK_ROWS, 5), (_LEAK_ROWS, 0.05))
+    return all(_leaks(these, *_leak_outcome(those, rows), rows, slack) for rows, slack in looks)
 
 
 def _leak_outcome(sides: Sequence[pd.Series], rows: int = _LEAK_ROWS) -> tuple[np.ndarray, bool]:

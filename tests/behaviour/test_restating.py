@@ -46,3 +46,13 @@ def test_a_true_input_stays_though_it_and_the_score_determine_each_other(score):
     )
     e = explain("score", *(side.assign(score=score(side)) for side in (p, q)))
     assert not restating(e) and e.factors.feature[0] in ("age", "rare")
+
+
+def test_a_strong_input_stays_though_the_score_nearly_gives_it_away():
+    rng = np.random.default_rng(1)
+
+    def with_deposit(side):
+        deposit = side.age + rng.normal(0, 5, len(side)) > 55
+        return side.assign(deposit=deposit, score=side.score + deposit * (side.index % 60 > 0))
+
+    assert not restating(explain("score", *map(with_deposit, SIDES)))
