@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from shapshift import explain
+from shapshift.tables.roles import determines
 from tests.behaviour.customers import chance, with_outcomes
 
 SIDES = [side.drop(columns="left").assign(score=chance(side)) for side in with_outcomes(4000)]
@@ -55,4 +56,5 @@ def test_a_strong_input_stays_though_the_score_nearly_gives_it_away():
         deposit = side.age + rng.normal(0, 5, len(side)) > 55
         return side.assign(deposit=deposit, score=side.score + deposit * (side.index % 60 > 0))
 
-    assert not restating(explain("score", *map(with_deposit, SIDES)))
+    sides = [*map(with_deposit, SIDES)]
+    assert not determines(sides, "score", "deposit") and not restating(explain("score", *sides))
